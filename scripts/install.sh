@@ -147,7 +147,7 @@ need_conda_parts() {
     need_x86_64_root
     need_conda driver cuda-compat=13.2
     local version
-    for version in 3.9 3.10 3.11 3.12 3.13 3.14; do
+    for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
         need_conda "python-$version" "python=$version"
     done
     need_conda python-free python-freethreading=3.14

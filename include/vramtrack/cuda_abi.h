@@ -17,14 +17,15 @@ typedef uint64_t cuuint64_t;
 typedef unsigned CUlimit, CUjit_option, CUlibraryOption, CUarray_format, CUmemAllocationType,
     CUmemAllocationHandleType, CUmemPool_attribute, CUgraphMem_attribute, CUdevice_attribute,
     CUstreamCaptureMode, CUstreamCaptureStatus, CUmoduleLoadingMode, CUdriverProcAddressQueryResult,
-    CUfunction_attribute, CUfunc_cache;
+    CUfunction_attribute, CUfunc_cache, CUgraphExecUpdateResult;
 
 /* Handles, and structures that are only passed on */
 typedef void *CUcontext, *CUgreenCtx, *CUstream, *CUmodule, *CUlibrary, *CUfunction, *CUkernel,
     *CUarray, *CUmipmappedArray, *CUmemoryPool, *CUgraph, *CUgraphExec, *CUgraphNode,
-    *CUexternalMemory, *CUdevResourceDesc, *CUevent;
+    *CUexternalMemory, *CUdevResourceDesc, *CUevent, *CUgraphicsResource;
 typedef void CUexecAffinityParam, CUctxCreateParams, CUmemPoolPtrExportData,
-    CUDA_GRAPH_INSTANTIATE_PARAMS;
+    CUDA_GRAPH_INSTANTIATE_PARAMS, CUgraphEdgeData, CUgraphExecUpdateResultInfo,
+    CUcheckpointCheckpointArgs, CUcheckpointRestoreArgs;
 typedef size_t (*CUoccupancyB2DSize)(int);
 
 enum {
@@ -34,11 +35,15 @@ enum {
     CUDA_ERROR_STUB_LIBRARY = 34,
     CUDA_ERROR_NO_DEVICE = 100,
     CUDA_ERROR_NOT_FOUND = 500,
+    CUDA_ERROR_NOT_PERMITTED = 800,
     CUDA_ERROR_NOT_SUPPORTED = 801,
+    CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2,
+    CU_GRAPH_NODE_TYPE_KERNEL = 0,
     CU_LIMIT_STACK_SIZE = 0,
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
     CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
     CU_MEM_LOCATION_TYPE_DEVICE = 1,
+    CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN = 6,
     CU_MEM_ALLOCATION_TYPE_PINNED = 1,
     CU_MEM_ALLOCATION_TYPE_MANAGED = 2,
     CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR = 1,
@@ -94,6 +99,19 @@ typedef struct {
     int id;
 } CUmemLocation;
 
+/* The ordinal of the GPU that a location names, or -1 for any other place. A locality domain is a
+ * part of a GPU, and has the ordinal in the first byte of `id`. */
+static inline int vt_location_ordinal(CUmemLocation location) {
+    if (location.type == CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN)
+        return location.id & 0xff;
+    return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? location.id : -1;
+}
+
+typedef struct {
+    CUmemLocation location;
+    unsigned flags;
+} CUmemAccessDesc;
+
 typedef struct {
     CUmemAllocationType type;
     CUmemAllocationHandleType requestedHandleTypes;
@@ -139,6 +157,27 @@ typedef struct {
     void *attrs;
     unsigned numAttrs;
 } CUlaunchConfig;
+
+typedef struct {
+    CUfunction func;
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+    void **kernelParams, **extra;
+} CUDA_KERNEL_NODE_PARAMS_v1;
+
+typedef struct {
+    CUfunction func;
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+    void **kernelParams, **extra;
+    CUkernel kern;
+    CUcontext ctx;
+} CUDA_KERNEL_NODE_PARAMS_v2;
+
+typedef struct {
+    unsigned type;
+    int reserved0[3];
+    CUDA_KERNEL_NODE_PARAMS_v2 kernel;
+    unsigned char rest[168];
+} CUgraphNodeParams;
 
 /* The runtime */
 

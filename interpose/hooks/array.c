@@ -20,7 +20,19 @@ static const struct format {
     {0xc6, 0xc8, 8, true, 1},   {0xc9, 0xcb, 16, true, 1},                              /* SNORM */
     {0x91, 0x92, 4, false, 4},  {0x93, 0x96, 8, false, 4},                              /* BC1 to 3 */
     {0x97, 0x98, 4, false, 4},  {0x99, 0x9e, 8, false, 4},                              /* BC4 to 7 */
-    {0x50, 0x50, 32, false, 1}, {0xb0, 0xb0, 12, false, 1},                             /* 1010102, NV12 */
+    {0x50, 0x50, 32, false, 1},                                                         /* 1010102 */
+    /* YUV has 1.5, 2 or 3 samples a pixel. Samples of 10 bits are stored in 16. */
+    {0xb0, 0xb0, 12, false, 1}, {0x9f, 0x9f, 24, false, 1}, {0xa1, 0xa1, 24, false, 1}, /* NV12, P010, P016 */
+    {0xa2, 0xa2, 16, false, 1}, {0xa3, 0xa4, 32, false, 1},                             /* NV16, P210, P216 */
+    {0xa5, 0xa5, 16, false, 1}, {0xa6, 0xa7, 32, false, 1},                             /* YUY2, Y210, Y216 */
+    {0xa8, 0xa9, 32, false, 1}, {0xb1, 0xb1, 64, false, 1},                             /* AYUV, Y410, Y416 */
+    {0xb2, 0xb2, 24, false, 1}, {0xb3, 0xb3, 48, false, 1},                             /* 4:4:4 planar */
+    {0xb4, 0xb4, 24, false, 1}, {0xb5, 0xb5, 48, false, 1},                             /* 4:4:4 semi-planar */
+    {0x51, 0x51, 16, false, 1}, {0x52, 0x52, 32, false, 1},                             /* packed */
+    {0x53, 0x53, 12, false, 1}, {0x54, 0x54, 24, false, 1}, {0x55, 0x55, 16, false, 1}, /* semi-planar */
+    {0x56, 0x56, 32, false, 1}, {0x57, 0x57, 24, false, 1}, {0x58, 0x58, 48, false, 1},
+    {0x59, 0x59, 12, false, 1}, {0x5a, 0x5a, 24, false, 1}, {0x5b, 0x5b, 16, false, 1}, /* planar */
+    {0x5c, 0x5c, 32, false, 1}, {0x5d, 0x5d, 24, false, 1}, {0x5e, 0x5e, 48, false, 1},
     // clang-format on
 };
 

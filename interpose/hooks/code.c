@@ -128,7 +128,8 @@ void vt_code_looked_up(struct vt_call *call, const void *parent, const void *fou
 
 void vt_kernel_asking(struct vt_call *call, CUfunction function) {
     call->question = true;
-    vt_code_looking_up(call, function, NULL);
+    if (function)
+        vt_code_looking_up(call, function, NULL);
     call->skip = !call->window_count;
 }
 

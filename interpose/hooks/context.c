@@ -1,4 +1,6 @@
 /* Contexts: created ones, primary ones, and green ones, which live on the primary one. */
+#include <unistd.h>
+
 #include "base/driver.h"
 #include "hooks/contexts.h"
 #include "hooks/hooks.h"
@@ -193,4 +195,19 @@ void vt_green_destroying(struct vt_call *call, CUgreenCtx green) {
 void vt_green_destroyed(struct vt_call *call, CUgreenCtx green) {
     vt_primary_released(call, false);
     vt_object_destroyed(call, green);
+}
+
+/* A checkpoint moves all that the process holds to the host, and frees no block. The sites keep
+ * their sizes, and until the process is restored the remainder takes them off the footprint. */
+void vt_checkpointed(int pid, bool away) {
+    for (int ordinal = 0; pid == getpid() && ordinal < VT_MAX_DEVICES; ordinal++) {
+        struct vt_device *device = vt_device_if_known(ordinal);
+        if (!device || vt_device_meter(device) != VT_METER_PROCESS || !vt_lock())
+            continue;
+        device->checkpointed = away;
+        vt_account_set(device->account, VT_UNEXPLAINED,
+                       away ? -vt_account_known(device->account) : 0);
+        vt_commit(device->account);
+        vt_unlock();
+    }
 }

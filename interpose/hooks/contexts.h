@@ -12,6 +12,7 @@ struct vt_context {
     bool named;                    /* its own handle is among them */
     _Atomic bool ending;           /* a call that destroys it is under way */
     bool ended;
+    _Atomic int spare_events; /* destroyed, and not yet made up for by new ones */
     struct vt_context *prev, *next; /* on its device */
 };
 

@@ -22,6 +22,7 @@ void vt_green_converted(CUgreenCtx green, CUcontext handle);
 void vt_green_stream_creating(struct vt_call *call, CUgreenCtx green);
 void vt_green_destroying(struct vt_call *call, CUgreenCtx green);
 void vt_green_destroyed(struct vt_call *call, CUgreenCtx green);
+void vt_checkpointed(int pid, bool away);
 
 /* memory.c */
 void vt_allocating(struct vt_call *call, enum vt_kind kind, uint64_t bytes);
@@ -69,9 +70,9 @@ void vt_physical_created(struct vt_call *call, uint64_t handle);
 void vt_physical_retained(uint64_t handle, const void *address);
 void vt_physical_mapped(uint64_t handle, uint64_t address, uint64_t bytes, uint64_t offset);
 void vt_arrays_mapped(const CUarrayMapInfo *operations, unsigned count);
-void vt_physical_exported(uint64_t handle, CUmemAllocationHandleType type, const void *shareable);
-void vt_physical_imported(struct vt_call *call, uint64_t handle, CUmemAllocationHandleType type,
-                          const void *shareable);
+void vt_access_granting(struct vt_call *call, const CUmemAccessDesc *access, size_t count);
+void vt_access_granted(struct vt_call *call);
+void vt_physical_imported(struct vt_call *call, uint64_t handle);
 void vt_multicast_joined(uint64_t handle);
 void vt_physical_releasing(struct vt_call *call, uint64_t handle);
 void vt_physical_unmapping(struct vt_call *call, uint64_t address, uint64_t bytes);
@@ -89,14 +90,20 @@ void vt_kernel_asking(struct vt_call *call, CUfunction function);
 void vt_launching(struct vt_call *call, CUfunction function, CUstream stream);
 void vt_launched(struct vt_call *call, CUfunction function);
 
-/* object.c: streams, graphs and limits */
+/* object.c: streams, events, graphs, graphics resources and limits */
 void vt_object_making(struct vt_call *call, enum vt_window_type type);
 void vt_object_made(struct vt_call *call, enum vt_kind kind, const void *object);
+void vt_object_resized(struct vt_call *call, enum vt_kind kind, const void *object);
 void vt_object_destroying(struct vt_call *call, const void *object, enum vt_window_type type);
 void vt_object_destroyed(struct vt_call *call, const void *object);
+void vt_event_creating(struct vt_call *call);
+void vt_event_destroying(struct vt_call *call);
+void vt_graphics_mapping(struct vt_call *call, CUgraphicsResource first);
+void vt_graphics_mapped(struct vt_call *call, CUgraphicsResource first);
 void vt_limit_setting(struct vt_call *call, CUlimit limit);
 void vt_limit_set(struct vt_call *call, CUlimit limit, uint64_t value);
 void vt_graph_instantiating(struct vt_call *call);
+void vt_graph_updating(struct vt_call *call);
 void vt_graph_running(struct vt_call *call, CUgraphExec graph, CUstream stream, bool launch);
 void vt_graph_ran(struct vt_call *call, CUgraphExec graph);
 void vt_graph_trimming(struct vt_call *call, CUdevice ordinal);

@@ -1,4 +1,4 @@
-/* Streams, graphs and limits: things whose size only the meter can tell. */
+/* Streams, events, graphs, graphics resources and limits: things whose size only the meter can tell. */
 #include "base/driver.h"
 #include "hooks/contexts.h"
 #include "hooks/first_use.h"
@@ -18,6 +18,14 @@ void vt_object_made(struct vt_call *call, enum vt_kind kind, const void *object)
         vt_window_charge(&call->windows[0], &(struct vt_claim){.site = vt_call_site(call, kind),
                                                                .context = call->context,
                                                                .object = object});
+}
+
+void vt_object_resized(struct vt_call *call, enum vt_kind kind, const void *object) {
+    for (unsigned i = 0; i < call->window_count; i++)
+        vt_window_charge(&call->windows[i], &(struct vt_claim){.site = vt_call_site(call, kind),
+                                                               .context = call->context,
+                                                               .object = object,
+                                                               .may_shrink = true});
 }
 
 /* The object may belong to another context than the current one. */
@@ -42,6 +50,37 @@ void vt_object_destroying(struct vt_call *call, const void *object, enum vt_wind
 void vt_object_destroyed(struct vt_call *call, const void *object) {
     for (unsigned i = 0; i < call->window_count; i++)
         vt_window_refund(&call->windows[i], object);
+}
+
+/* Frameworks make and destroy events all the time, and the driver keeps their memory for the next.
+ * So only an event that makes more than the context has ever had gets a window. */
+void vt_event_creating(struct vt_call *call) {
+    vt_context_current(call);
+    if (!call->context)
+        return;
+    if (call->context->spare_events > 0)
+        call->context->spare_events--;
+    else
+        vt_call_window(call, call->device, VT_WINDOW_MINOR);
+}
+
+void vt_event_destroying(struct vt_call *call) {
+    call->releases = true;
+    vt_context_current(call);
+    if (call->context)
+        call->context->spare_events++;
+}
+
+/* A renderer maps its resources for every frame, and only the first time can take memory. */
+void vt_graphics_mapping(struct vt_call *call, CUgraphicsResource first) {
+    call->skip = !first || !vt_is_first_use(call, first, 0);
+    if (!call->skip)
+        vt_call_window(call, call->device, VT_WINDOW_SMALL);
+}
+
+void vt_graphics_mapped(struct vt_call *call, CUgraphicsResource first) {
+    vt_first_use_done(call, first);
+    vt_object_made(call, VT_OBJECTS, first);
 }
 
 void vt_limit_setting(struct vt_call *call, CUlimit limit) {
@@ -82,6 +121,12 @@ void vt_graph_instantiating(struct vt_call *call) {
     vt_context_current(call);
     watch_graph_pool(call->device);
     vt_call_window(call, call->device, VT_WINDOW_LARGE);
+}
+
+/* Programs try an update for every step, and make the graph anew if it is refused. */
+void vt_graph_updating(struct vt_call *call) {
+    call->question = true;
+    vt_object_making(call, VT_WINDOW_MINOR);
 }
 
 /* Set once a graph has had memory of its own: from then on, any launch may grow the pool. */

@@ -39,12 +39,13 @@ static struct vt_pool *find_or_add(struct vt_call *call, CUmemoryPool handle,
 
 void vt_pool_made(struct vt_call *call, CUmemoryPool handle, const CUmemLocation *location,
                   CUmemAllocationType type) {
-    bool on_device = location->type == CU_MEM_LOCATION_TYPE_DEVICE;
+    int ordinal = vt_location_ordinal(*location);
+    bool on_device = ordinal >= 0;
     enum vt_kind kind = on_device ? VT_ALLOCATED : VT_PINNED;
     if (type == CU_MEM_ALLOCATION_TYPE_MANAGED)
         kind = VT_MANAGED;
     vt_context_current(call);
-    struct vt_device *device = on_device ? vt_device(location->id) : call->device;
+    struct vt_device *device = on_device ? vt_device(ordinal) : call->device;
     (void)find_or_add(call, handle, device || kind != VT_MANAGED ? device : vt_device(0), kind);
 }
 

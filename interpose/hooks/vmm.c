@@ -4,14 +4,15 @@
 #include "base/driver.h"
 #include "hooks/contexts.h"
 #include "hooks/hooks.h"
+#include "meter/charges.h"
 #include "meter/sampler.h"
 
 /* The memory lies where its properties say, with or without a current context. */
 static void locate(struct vt_call *call, const CUmemAllocationProp *where) {
     vt_context_current(call);
-    bool on_device = where && where->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-    call->device = on_device ? vt_device(where->location.id) : NULL;
-    call->value = on_device ? VT_ALLOCATED : VT_PINNED;
+    int ordinal = where ? vt_location_ordinal(where->location) : -1;
+    call->device = vt_device(ordinal);
+    call->value = ordinal >= 0 ? VT_ALLOCATED : VT_PINNED;
 }
 
 void vt_physical_creating(struct vt_call *call, uint64_t bytes, const CUmemAllocationProp *where) {
@@ -56,19 +57,38 @@ void vt_arrays_mapped(const CUarrayMapInfo *operations, unsigned count) {
     vt_unlock();
 }
 
-void vt_physical_exported(uint64_t handle, CUmemAllocationHandleType type, const void *shareable) {
-    if (type != CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR || !vt_lock())
-        return;
-    vt_vmm_export(handle, *(const int *)shareable);
-    vt_unlock();
+/* What the page tables of a device's mappings are charged under. */
+static const void *page_tables_of(const struct vt_device *device) {
+    return &device->has_page_tables;
 }
 
-void vt_physical_imported(struct vt_call *call, uint64_t handle, CUmemAllocationHandleType type,
-                          const void *shareable) {
-    int fd = type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR ? (int)(intptr_t)shareable : -1;
+void vt_access_granting(struct vt_call *call, const CUmemAccessDesc *access, size_t count) {
+    for (size_t i = 0; access && i < count; i++)
+        vt_call_window(call, vt_device_if_known(vt_location_ordinal(access[i].location)),
+                       VT_WINDOW_MINOR);
+}
+
+void vt_access_granted(struct vt_call *call) {
+    for (unsigned i = 0; i < call->window_count; i++) {
+        struct vt_device *device = call->windows[i].device;
+        if (!device)
+            continue;
+        struct vt_claim claim = {.site = vt_call_site(call, VT_OBJECTS),
+                                 .object = page_tables_of(device)};
+        vt_window_charge(&call->windows[i], &claim);
+        if (!vt_lock())
+            return;
+        struct vt_charge *charge;
+        DL_SEARCH_SCALAR(device->charges, charge, object, claim.object);
+        device->has_page_tables = charge != NULL;
+        vt_unlock();
+    }
+}
+
+void vt_physical_imported(struct vt_call *call, uint64_t handle) {
     if (!vt_lock())
         return;
-    bool known = vt_vmm_import_known(handle, fd);
+    bool known = vt_vmm_import_known(handle);
     vt_unlock();
     if (known)
         return;
@@ -122,8 +142,12 @@ void vt_physical_released(struct vt_call *call) {
     if (!vt_lock())
         return;
     vt_vmm_drop(call->taken);
-    if (call->device)
-        vt_vmm_check_exports();
+    /* Page tables may have gone with a mapping, on any device. The next reading tells how many. */
+    for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++) {
+        struct vt_device *device = vt_device_if_known(ordinal);
+        if (device && device->has_page_tables)
+            vt_doubt(device, page_tables_of(device));
+    }
     if (call->device)
         call->device->freed_since_reading = true;
     vt_unlock();

@@ -1,14 +1,11 @@
 #include "ledger/vmm.h"
 
-#include <sys/stat.h>
-
 struct physical {
     struct vt_block *block;
     unsigned holds;
-    unsigned exports; /* among the holds */
 };
 
-enum holder { HANDLE, MAPPING, ARRAY, EXPORT };
+enum holder { HANDLE, MAPPING, ARRAY };
 
 /* Holds with one key (references to a handle, regions of an array) hang on the first by `next`. */
 struct vt_hold {
@@ -16,12 +13,12 @@ struct vt_hold {
         uint64_t holder, value;
     } key;
     struct physical *physical;
-    uint64_t detail; /* a mapping's size; a digest of an array's region or of an export's file */
+    uint64_t detail; /* a mapping's size; a digest of an array's region */
     struct vt_hold *next;
     UT_hash_handle hh;
 };
 
-static VT_PER_PROCESS struct vt_hold *tables[EXPORT + 1];
+static VT_PER_PROCESS struct vt_hold *tables[ARRAY + 1];
 
 static struct vt_hold *find(enum holder holder, uint64_t value) {
     struct vt_hold wanted = {.key = {holder, value}}, *hold;
@@ -59,14 +56,12 @@ static void add(enum holder holder, uint64_t value, struct physical *physical, u
         return;
     *hold = (struct vt_hold){.key = {holder, value}, .physical = physical, .detail = detail};
     physical->holds++;
-    physical->exports += holder == EXPORT;
     insert(hold);
 }
 
 void vt_vmm_drop(struct vt_hold *holds) {
     struct vt_hold *hold, *next;
     LL_FOREACH_SAFE(holds, hold, next) {
-        hold->physical->exports -= hold->key.holder == EXPORT;
         if (!--hold->physical->holds) {
             struct vt_account *account = hold->physical->block->site->account;
             vt_block_unbook(hold->physical->block);
@@ -84,7 +79,7 @@ void vt_vmm_put_back(struct vt_hold *holds) {
 }
 
 const struct vt_block *vt_vmm_last_held(const struct vt_hold *holds) {
-    while (holds && holds->physical->holds - holds->physical->exports > 1)
+    while (holds && holds->physical->holds > 1)
         holds = holds->next;
     return holds ? holds->physical->block : NULL;
 }
@@ -135,35 +130,10 @@ void vt_vmm_drop_array(const void *array) {
         vt_vmm_drop(take(hold));
 }
 
-static uint64_t file_digest(int fd) {
-    struct stat file;
-    return fstat(fd, &file) ? 0 : vt_hash(file.st_dev, &file.st_ino, sizeof file.st_ino);
-}
-
-void vt_vmm_export(uint64_t handle, int fd) {
-    struct vt_hold *hold = find(HANDLE, handle);
-    vt_vmm_drop(take(find(EXPORT, (uint64_t)fd)));
-    if (hold)
-        add(EXPORT, (uint64_t)fd, hold->physical, file_digest(fd));
-}
-
-void vt_vmm_check_exports(void) {
-    struct vt_hold *hold, *next;
-    HASH_ITER(hh, tables[EXPORT], hold, next)
-        /* One that is not the last hold keeps nothing alive, and is not worth a system call. */
-        if (hold->physical->holds == hold->physical->exports &&
-            file_digest((int)hold->key.value) != hold->detail)
-            vt_vmm_drop(take(hold));
-}
-
-bool vt_vmm_import_known(uint64_t handle, int fd) {
-    /* Every export is the same device file, so a received descriptor that has the number of a
-     * closed export would pass for it. Whichever this one is, the new handle takes over. */
+bool vt_vmm_import_known(uint64_t handle) {
     struct vt_hold *known = find(HANDLE, handle);
     if (known)
         add(HANDLE, handle, known->physical, 0);
-    else
-        vt_vmm_drop(take(find(EXPORT, (uint64_t)fd)));
     return known != NULL;
 }
 

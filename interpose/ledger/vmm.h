@@ -1,8 +1,9 @@
 /* The books of virtual memory management. Locked.
  *
- * Physical memory stays while anything holds it: each reference to its handle, each mapping (to
- * addresses or to an array) and each exported descriptor. Handles that are not in these books,
- * such as multicast ones, hold nothing. Functions that drop a hold commit the account. */
+ * Physical memory stays while anything holds it: each reference to its handle, and each mapping to
+ * addresses or to an array. Handles that are not in these books, such as multicast ones, hold
+ * nothing. Nor does an exported descriptor: all of them are the same device file, so we could not
+ * tell when one is closed. Functions that drop a hold commit the account. */
 #ifndef VT_LEDGER_VMM_H
 #define VT_LEDGER_VMM_H
 
@@ -17,10 +18,9 @@ void vt_vmm_create(uint64_t handle, struct vt_block *block);
 void vt_vmm_retain(uint64_t handle, uint64_t address);
 void vt_vmm_map(uint64_t handle, uint64_t address, int64_t bytes, int64_t offset);
 void vt_vmm_map_array(const CUarrayMapInfo *operation);
-void vt_vmm_export(uint64_t handle, int fd);
 
 /* An import that gives a handle which is in the books already is one more reference to it. */
-bool vt_vmm_import_known(uint64_t handle, int fd);
+bool vt_vmm_import_known(uint64_t handle);
 
 /* Forgets an imported handle that has turned out to be a multicast object. */
 void vt_vmm_forget(uint64_t handle);
@@ -33,8 +33,5 @@ void vt_vmm_drop_array(const void *array);
 
 /* The first block that dropping these holds would free, or NULL. */
 const struct vt_block *vt_vmm_last_held(const struct vt_hold *holds);
-
-/* There is no hook on close: this drops the holds of exported descriptors that are gone. */
-void vt_vmm_check_exports(void);
 
 #endif

@@ -36,6 +36,8 @@ struct vt_device {
     struct vt_charge *charges;
     _Atomic bool unsettled; /* some window's charge waits for a clean reading */
     bool freed_since_reading;
+    bool checkpointed;    /* the process holds nothing on it until it is restored */
+    bool has_page_tables; /* granting access to a mapping has been charged on it */
     int64_t unexplained_at_window; /* before any sample that may have seen an unseen context */
 };
 

@@ -6,7 +6,6 @@
 
 #include "base/driver.h"
 #include "base/loader.h"
-#include "ledger/vmm.h"
 #include "meter/nvml.h"
 #include "meter/pools.h"
 #include "meter/unclaimed.h"
@@ -86,9 +85,8 @@ bool vt_read_and_lock(struct vt_device *device, int how, CUcontext context,
         vt_pools_read(device);
     if (!vt_lock())
         return false;
-    vt_vmm_check_exports();
     /* A process that has a context holds something: 0 is the driver's way to say "unknown". */
-    if (!reading->usage.process && had_context && device->contexts)
+    if (!reading->usage.process && had_context && device->contexts && !device->checkpointed)
         reading->usage.process = -1;
     int64_t unclaimed = vt_unclaimed_bytes(how & VT_READ_IN_CALL);
     reading->clean = quiet && changes == device->changes && !unclaimed;

@@ -5,7 +5,6 @@
 #include "base/driver.h"
 #include "base/settings.h"
 #include "base/thread.h"
-#include "ledger/vmm.h"
 #include "meter/charges.h"
 #include "meter/pools.h"
 #include "meter/reading.h"
@@ -99,7 +98,6 @@ vt_refresh *vt_refresh_before_growth(const struct vt_device *device, int64_t byt
     bool cached = record->current[VT_POOL_CACHE] > 0;
     if (!may_peak)
         return NULL;
-    vt_vmm_check_exports();
     if (stale && vt_meter_affordable(PEAK_PERCENT))
         return vt_sample;
     return cached ? vt_pools_update : NULL;

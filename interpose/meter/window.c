@@ -4,6 +4,9 @@
 #include "meter/charges.h"
 #include "meter/sampler.h"
 
+/* Minor windows may use this much of the time for readings. */
+enum { MINOR_PERCENT = 20 };
+
 static bool by_process(const struct vt_device *device) {
     return vt_device_meter(device) == VT_METER_PROCESS;
 }
@@ -25,7 +28,8 @@ static void use_reading(struct vt_device *device, const struct vt_reading *readi
 
 void vt_window_open(struct vt_window *window, struct vt_device *device, enum vt_window_type type) {
     *window = (struct vt_window){.type = type, .before.usage = {.process = -1, .device = -1}};
-    window->skipped = type == VT_WINDOW_SMALL && !vt_meter_affordable(100);
+    window->skipped = type <= VT_WINDOW_SMALL &&
+                      !vt_meter_affordable(type == VT_WINDOW_MINOR ? MINOR_PERCENT : 100);
     if (!device || !vt_lock())
         return;
     window->device = device;
@@ -33,7 +37,7 @@ void vt_window_open(struct vt_window *window, struct vt_device *device, enum vt_
     vt_device_enter(device, 0);
     window->calls = device->calls;
     device->new_contexts += type >= VT_WINDOW_CONTEXT;
-    if (window->skipped)
+    if (window->skipped && type == VT_WINDOW_SMALL)
         vt_note(VT_NOTE_SLOW_METER, NULL);
     vt_unlock();
 

@@ -6,6 +6,7 @@
 #include "meter/reading.h"
 
 enum vt_window_type {
+    VT_WINDOW_MINOR, /* as a rule finds nothing, so it gives way first, and with no note */
     VT_WINDOW_SMALL, /* reads nothing while the meter is too slow */
     VT_WINDOW_LARGE,
     VT_WINDOW_CONTEXT,

@@ -21,6 +21,7 @@ static const char *const shown[] = {"CUDA_MODULE_LOADING",
                                     "XLA_PYTHON_CLIENT_PREALLOCATE",
                                     "XLA_PYTHON_CLIENT_MEM_FRACTION",
                                     "XLA_PYTHON_CLIENT_ALLOCATOR",
+                                    "XLA_CLIENT_MEM_FRACTION",
                                     "TF_FORCE_GPU_ALLOW_GROWTH",
                                     "TF_GPU_ALLOCATOR"};
 
@@ -51,6 +52,12 @@ static bool torch_reports_tensors(void) {
 static int32_t number_in(const char *variable) {
     const char *text = getenv(variable);
     return text ? (int32_t)vt_parse_count(text) : -1;
+}
+
+/* Lightning starts its own processes, and gives them only a rank within their node. That is the
+ * rank in the job on the first node; on another, it would take the number of ranks a node has. */
+static int32_t rank_by_lightning(void) {
+    return number_in("NODE_RANK") <= 0 ? number_in("LOCAL_RANK") : -1;
 }
 
 static const char *read_file(const char *path, char *text, size_t size) {
@@ -93,6 +100,8 @@ void vt_identify(void) {
     for (size_t i = 0; header->rank < 0 && i < VT_COUNT(launchers); i++)
         if ((header->rank = number_in(launchers[i].rank)) >= 0)
             header->world_size = number_in(launchers[i].size);
+    if (header->rank < 0)
+        header->rank = rank_by_lightning();
     for (size_t i = 0; i < VT_COUNT(shown); i++) {
         char setting[256];
         const char *value = getenv(shown[i]);

@@ -9,7 +9,6 @@
 #include "hooks/nvtx.h"
 #include "ledger/clock.h"
 #include "ledger/store.h"
-#include "ledger/vmm.h"
 #include "process/identity.h"
 #include "process/report.h"
 #include "process/signal.h"
@@ -59,10 +58,8 @@ static void finish(int status, void *unused) {
         return;
     }
     bool locked = vt_lock();
-    if (locked) {
-        vt_vmm_check_exports();
+    if (locked)
         (void)vt_clock(); /* the end of the timeline */
-    }
     vt_end_tracking(); /* other threads may still run */
     if (locked)
         vt_unlock();

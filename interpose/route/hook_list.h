@@ -45,7 +45,11 @@
     X(cuGreenCtxDestroy, cuGreenCtxDestroy, v12040, (CUgreenCtx green), (green), \
       vt_green_destroying(call, green), vt_green_destroyed(call, green)) \
     X(cuCtxSetLimit, cuCtxSetLimit, v3010, (CUlimit limit, size_t value), (limit, value), \
-      vt_limit_setting(call, limit), vt_limit_set(call, limit, value))
+      vt_limit_setting(call, limit), vt_limit_set(call, limit, value)) \
+    X(cuCheckpointProcessCheckpoint, cuCheckpointProcessCheckpoint, v12080, (int pid, CUcheckpointCheckpointArgs *options), (pid, options), \
+      VT_NOTHING, vt_checkpointed(pid, true)) \
+    X(cuCheckpointProcessRestore, cuCheckpointProcessRestore, v12080, (int pid, CUcheckpointRestoreArgs *options), (pid, options), \
+      VT_NOTHING, vt_checkpointed(pid, false))
 
 /* The entries whose first version has 32-bit sizes and addresses. */
 #define VT_SIZED_HOOKS(X, suffix, version, Pointer, Size, Shape, Shape3D) \
@@ -120,12 +124,11 @@
       vt_physical_unmapping(call, address, bytes), vt_physical_released(call)) \
     VT_WITH_PTSZ(X, cuMemMapArrayAsync, v11010, v11010, (CUarrayMapInfo *operations, unsigned count, CUstream stream), \
       (operations, count, stream), VT_NOTHING, vt_arrays_mapped(operations, count)) \
-    X(cuMemExportToShareableHandle, cuMemExportToShareableHandle, v10020, \
-      (void *out, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType type, unsigned long long flags), \
-      (out, handle, type, flags), VT_NOTHING, vt_physical_exported(handle, type, out)) \
+    X(cuMemSetAccess, cuMemSetAccess, v10020, (CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access, size_t count), \
+      (address, bytes, access, count), vt_access_granting(call, access, count), vt_access_granted(call)) \
     X(cuMemImportFromShareableHandle, cuMemImportFromShareableHandle, v10020, \
       (CUmemGenericAllocationHandle *out, void *shareable, CUmemAllocationHandleType type), \
-      (out, shareable, type), VT_NOTHING, vt_physical_imported(call, *out, type, shareable)) \
+      (out, shareable, type), VT_NOTHING, vt_physical_imported(call, *out)) \
     X(cuMulticastAddDevice, cuMulticastAddDevice, v12010, (CUmemGenericAllocationHandle handle, CUdevice device), (handle, device), \
       VT_NOTHING, vt_multicast_joined(handle))
 
@@ -178,6 +181,10 @@
       vt_code_looking_up(call, library, name), vt_code_looked_up(call, library, *out, name)) \
     X(cuLibraryGetGlobal, cuLibraryGetGlobal, v12000, (CUdeviceptr *out, size_t *bytes, CUlibrary library, const char *name), \
       (out, bytes, library, name), vt_code_looking_up(call, library, name), vt_code_looked_up(call, library, NULL, NULL)) \
+    X(cuLibraryGetManaged, cuLibraryGetManaged, v12000, (CUdeviceptr *out, size_t *bytes, CUlibrary library, const char *name), \
+      (out, bytes, library, name), vt_code_looking_up(call, library, name), vt_code_looked_up(call, library, NULL, NULL)) \
+    X(cuLibraryGetUnifiedFunction, cuLibraryGetUnifiedFunction, v12000, (void **out, CUlibrary library, const char *name), \
+      (out, library, name), vt_code_looking_up(call, library, name), vt_code_looked_up(call, library, NULL, NULL)) \
     X(cuKernelGetFunction, cuKernelGetFunction, v12000, (CUfunction *out, CUkernel kernel), (out, kernel), \
       vt_code_looking_up(call, kernel, NULL), vt_code_looked_up(call, kernel, *out, NULL)) \
     X(cuFuncLoad, cuFuncLoad, v12040, (CUfunction function), (function), \
@@ -201,6 +208,9 @@
       (out, attribute, function, device)) \
     VT_ABOUT_KERNEL(X, cuKernelSetAttribute, v12000, (CUfunction_attribute attribute, int value, CUkernel function, CUdevice device), \
       (attribute, value, function, device)) \
+    VT_ABOUT_KERNEL(X, cuKernelSetCacheConfig, v12000, (CUkernel function, CUfunc_cache cache, CUdevice device), (function, cache, device)) \
+    VT_ABOUT_KERNEL(X, cuOccupancyAvailableDynamicSMemPerBlock, v10020, (size_t *out, CUfunction function, int blocks, int block), \
+      (out, function, blocks, block)) \
     VT_ABOUT_KERNEL(X, cuOccupancyMaxActiveBlocksPerMultiprocessor, v6050, (int *out, CUfunction function, int block, size_t shared), \
       (out, function, block, shared)) \
     VT_ABOUT_KERNEL(X, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, v7000, \
@@ -212,6 +222,25 @@
       (grid, block, function, rule, shared, most, flags)) \
     VT_ABOUT_KERNEL(X, cuOccupancyMaxActiveClusters, v11070, (int *out, CUfunction function, const CUlaunchConfig *config), (out, function, config)) \
     VT_ABOUT_KERNEL(X, cuOccupancyMaxPotentialClusterSize, v11070, (int *out, CUfunction function, const CUlaunchConfig *config), (out, function, config))
+
+/* Putting a kernel into a graph loads it too. `kernel` is evaluated only if there is a `node`. */
+#define VT_NODE_PARAMETERS CUgraphNode *out, CUgraph graph, const CUgraphNode *after
+#define VT_ADDS_NODE(X, symbol, base, version, parameters, arguments, kernel) \
+    X(symbol, base, version, parameters, arguments, vt_kernel_asking(call, node ? (kernel) : NULL), vt_code_looked_up(call, kernel, NULL, NULL))
+#define VT_KERNEL_OF(node) ((node).func ? (node).func : (node).kern)
+#define VT_ANY_KERNEL_OF(node) ((node).type == CU_GRAPH_NODE_TYPE_KERNEL ? VT_KERNEL_OF((node).kernel) : NULL)
+
+#define VT_NODE_HOOKS(X) \
+    VT_ADDS_NODE(X, cuGraphAddKernelNode, cuGraphAddKernelNode, v10000, (VT_NODE_PARAMETERS, size_t count, const CUDA_KERNEL_NODE_PARAMS_v1 *node), \
+      (out, graph, after, count, node), node->func) \
+    VT_ADDS_NODE(X, cuGraphAddKernelNode_v2, cuGraphAddKernelNode, v12000, (VT_NODE_PARAMETERS, size_t count, const CUDA_KERNEL_NODE_PARAMS_v2 *node), \
+      (out, graph, after, count, node), VT_KERNEL_OF(*node)) \
+    VT_ADDS_NODE(X, cuGraphAddNode, cuGraphAddNode, v12020, (VT_NODE_PARAMETERS, size_t count, CUgraphNodeParams *node), \
+      (out, graph, after, count, node), VT_ANY_KERNEL_OF(*node)) \
+    VT_ADDS_NODE(X, cuGraphAddNode_v2, cuGraphAddNode, v12030, (VT_NODE_PARAMETERS, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *node), \
+      (out, graph, after, edges, count, node), VT_ANY_KERNEL_OF(*node)) \
+    VT_ADDS_NODE(X, cuGraphAddNode_v3, cuGraphAddNode, v13040, (VT_NODE_PARAMETERS, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *node), \
+      (out, graph, after, edges, count, node), VT_ANY_KERNEL_OF(*node))
 
 /* Pools give memory back within these. They have no `call`, and their failures are not ours to tell. */
 #define VT_WAIT_HOOKS(X) \
@@ -229,6 +258,8 @@
       (out, green, flags, priority), vt_green_stream_creating(call, green), vt_object_made(call, VT_OBJECTS, *out)) \
     VT_WITH_V2(X, cuStreamDestroy, v2000, v4000, (CUstream stream), (stream), \
       vt_object_destroying(call, stream, VT_WINDOW_SMALL), vt_object_destroyed(call, stream)) \
+    X(cuEventCreate, cuEventCreate, v2000, (CUevent *out, unsigned flags), (out, flags), vt_event_creating(call), vt_object_made(call, VT_OBJECTS, NULL)) \
+    VT_WITH_V2(X, cuEventDestroy, v2000, v4000, (CUevent event), (event), vt_event_destroying(call), VT_NOTHING) \
     VT_WITH_V2(X, cuGraphInstantiate, v10000, v11000, (CUgraphExec *out, CUgraph graph, CUgraphNode *node, char *log, size_t size), \
       (out, graph, node, log, size), vt_graph_instantiating(call), vt_object_made(call, VT_GRAPHS, *out)) \
     X(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, v11040, (CUgraphExec *out, CUgraph graph, unsigned long long flags), \
@@ -239,21 +270,38 @@
       vt_graph_running(call, graph, stream, false), vt_graph_ran(call, graph)) \
     VT_WITH_PTSZ(X, cuGraphLaunch, v10000, v10000, (CUgraphExec graph, CUstream stream), (graph, stream), \
       vt_graph_running(call, graph, stream, true), vt_graph_ran(call, graph)) \
+    X(cuGraphExecUpdate, cuGraphExecUpdate, v10020, (CUgraphExec graph, CUgraph from, CUgraphNode *node, CUgraphExecUpdateResult *outcome), \
+      (graph, from, node, outcome), vt_graph_updating(call), vt_object_resized(call, VT_GRAPHS, graph)) \
+    X(cuGraphExecUpdate_v2, cuGraphExecUpdate, v12000, (CUgraphExec graph, CUgraph from, CUgraphExecUpdateResultInfo *outcome), \
+      (graph, from, outcome), vt_graph_updating(call), vt_object_resized(call, VT_GRAPHS, graph)) \
     X(cuGraphExecDestroy, cuGraphExecDestroy, v10000, (CUgraphExec graph), (graph), \
       vt_object_destroying(call, graph, VT_WINDOW_LARGE), vt_object_destroyed(call, graph)) \
     X(cuDeviceGraphMemTrim, cuDeviceGraphMemTrim, v11040, (CUdevice device), (device), \
       vt_graph_trimming(call, device), vt_pool_changed(call))
 
+/* OpenGL's names are unsigned numbers, and EGL's images are pointers. */
+#define VT_REGISTERS(X, name, version, parameters, arguments) \
+    X(name, name, version, parameters, arguments, vt_object_making(call, VT_WINDOW_SMALL), vt_object_made(call, VT_OBJECTS, *out))
+
+#define VT_GRAPHICS_HOOKS(X) \
+    VT_REGISTERS(X, cuGraphicsGLRegisterBuffer, v3000, (CUgraphicsResource *out, unsigned buffer, unsigned flags), (out, buffer, flags)) \
+    VT_REGISTERS(X, cuGraphicsGLRegisterImage, v3000, (CUgraphicsResource *out, unsigned image, unsigned sort, unsigned flags), (out, image, sort, flags)) \
+    VT_REGISTERS(X, cuGraphicsEGLRegisterImage, v7000, (CUgraphicsResource *out, void *image, unsigned flags), (out, image, flags)) \
+    VT_WITH_PTSZ(X, cuGraphicsMapResources, v3000, v7000, (unsigned count, CUgraphicsResource *resources, CUstream stream), (count, resources, stream), \
+      vt_graphics_mapping(call, count && resources ? *resources : NULL), vt_graphics_mapped(call, *resources)) \
+    X(cuGraphicsUnregisterResource, cuGraphicsUnregisterResource, v3000, (CUgraphicsResource resource), (resource), \
+      vt_object_destroying(call, resource, VT_WINDOW_SMALL), vt_object_destroyed(call, resource))
+
 #define VT_DRIVER_HOOKS(X) \
     VT_CONTEXT_HOOKS(X) VT_MEMORY_HOOKS(X) VT_POOL_HOOKS(X) VT_VMM_HOOKS(X) VT_IMPORT_HOOKS(X) \
-    VT_CODE_HOOKS(X) VT_KERNEL_HOOKS(X) VT_WAIT_HOOKS(X) VT_OBJECT_HOOKS(X)
+    VT_CODE_HOOKS(X) VT_KERNEL_HOOKS(X) VT_NODE_HOOKS(X) VT_WAIT_HOOKS(X) VT_OBJECT_HOOKS(X) VT_GRAPHICS_HOOKS(X)
 
 /* These run on every call, whoever makes it, and count nothing. */
 #define VT_LOOKUP_HOOKS(X) \
     X(cuGetProcAddress, cuGetProcAddress, v11030, (const char *name, void **out, int version, cuuint64_t flags), \
-      (name, out, version, flags), VT_NOTHING, vt_route_swap(name, out)) \
+      (name, out, version, flags), VT_NOTHING, vt_route_swap(name, version, flags, out)) \
     X(cuGetProcAddress_v2, cuGetProcAddress, v12000, (const char *name, void **out, int version, cuuint64_t flags, CUdriverProcAddressQueryResult *status), \
-      (name, out, version, flags, status), VT_NOTHING, vt_route_swap(name, out))
+      (name, out, version, flags, status), VT_NOTHING, vt_route_swap(name, version, flags, out))
 
 /* The runtime's calls whose ABI is the same in CUDA 11 to 13. A driver hook within the call counts
  * it and takes its name; "after" has to count it only if none did. Until then, a

@@ -33,6 +33,8 @@ struct vt_hook {
     const char *symbol, *base;
     void *exported; /* forwards to the next definition, which may be another preload's */
     void *direct;   /* driver hooks: the same, but forwards to the driver itself */
+    void *matched;  /* driver hooks: forwards to what a look-up gave, which was no export */
+    const char *version; /* driver hooks: "v3020", or "v7000_ptsz" */
 };
 
 extern const struct vt_hook vt_hooks[VT_HOOK_COUNT];
@@ -41,6 +43,7 @@ extern const struct vt_hook vt_hooks[VT_HOOK_COUNT];
 
 extern void *vt_next_entries[VT_DRIVER_HOOK_COUNT] VT_HIDDEN;
 extern void *vt_driver_entries[VT_DRIVER_HOOK_COUNT] VT_HIDDEN;
+extern void *vt_matched_entries[VT_DRIVER_HOOK_COUNT] VT_HIDDEN;
 VT_RARE void *vt_find_next(enum vt_hook_id id);
 VT_RARE void *vt_find_in_driver(enum vt_hook_id id);
 
@@ -53,6 +56,10 @@ static inline void *vt_route_driver(enum vt_hook_id id) {
     return VT_LOAD(vt_driver_entries[id]) ?: vt_find_in_driver(id);
 }
 
+static inline void *vt_route_matched(enum vt_hook_id id) {
+    return VT_LOAD(vt_matched_entries[id]);
+}
+
 /* The definition that code at `caller` would have been bound to without us. NULL if none. */
 void *vt_route_visible(enum vt_hook_id id, const void *caller);
 
@@ -62,7 +69,7 @@ void *vt_route_for(enum vt_hook_id id, const void *caller);
 /* The hook to hand out for an address that a look-up gave, or NULL if it is not that entry's. */
 void *vt_route_hook_for(enum vt_hook_id id, const void *address);
 
-/* Swaps what cuGetProcAddress found under a base name for its hook. */
-void vt_route_swap(const char *name, void **address);
+/* Swaps what cuGetProcAddress found under a base name, a version and flags for its hook. */
+void vt_route_swap(const char *name, int version, uint64_t flags, void **address);
 
 #endif

@@ -32,6 +32,9 @@
     }                                                                                              \
     static CUresult direct_##symbol parameters {                                                   \
         return through(VT_UNPACK arguments, vt_route_driver(VT_HOOK_##symbol));                    \
+    }                                                                                              \
+    static CUresult matched_##symbol parameters {                                                  \
+        return through(VT_UNPACK arguments, vt_route_matched(VT_HOOK_##symbol));                   \
     }
 
 #define DRIVER(symbol, base, version, parameters, arguments, before, after)                        \
@@ -62,7 +65,8 @@
 
 #define WAIT(symbol, base, version, parameters, arguments, before, after)                          \
     WAIT_ENTRY(symbol, symbol, vt_route_next, parameters, arguments, after)                        \
-    static WAIT_ENTRY(direct_##symbol, symbol, vt_route_driver, parameters, arguments, after)
+    static WAIT_ENTRY(direct_##symbol, symbol, vt_route_driver, parameters, arguments, after)      \
+    static WAIT_ENTRY(matched_##symbol, symbol, vt_route_matched, parameters, arguments, after)
 
 #define LOOKUP(symbol, base, version, parameters, arguments, before, after)                        \
     static CUresult through_##symbol(VT_UNPACK parameters, void *target) {                         \
@@ -96,9 +100,9 @@ VT_DRIVER_HOOKS(WRAPPER)
 VT_LOOKUP_HOOKS(LOOKUP)
 VT_RUNTIME_HOOKS(RUNTIME)
 
-#define DRIVER_ROW(symbol, base, ...) {#symbol, #base, symbol, direct_##symbol},
-#define RUNTIME_ROW(symbol, base, ...) {#symbol, #base, symbol, NULL},
-#define TORCH_ROW(name, symbol, ...) {symbol, symbol, name, NULL},
+#define DRIVER_ROW(symbol, base, version, ...) {#symbol, #base, symbol, direct_##symbol, matched_##symbol, #version},
+#define RUNTIME_ROW(symbol, base, ...) {#symbol, #base, symbol, NULL, NULL, NULL},
+#define TORCH_ROW(name, symbol, ...) {symbol, symbol, name, NULL, NULL, NULL},
 
 // clang-format off
 const struct vt_hook vt_hooks[VT_HOOK_COUNT] = {
