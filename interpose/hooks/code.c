@@ -1,7 +1,7 @@
 /* Modules, libraries and kernels. With lazy loading, code arrives at a look-up or first launch. */
 #include "base/driver.h"
-#include "hooks/contexts.h"
-#include "hooks/first_use.h"
+#include "call/contexts.h"
+#include "call/first_use.h"
 #include "hooks/hooks.h"
 #include "ledger/store.h"
 #include "ledger/text.h"

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/driver.h"
-#include "hooks/contexts.h"
+#include "call/contexts.h"
 #include "hooks/hooks.h"
 
 /* References to each primary context, as far as we saw them. */

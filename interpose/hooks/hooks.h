@@ -3,7 +3,7 @@
 #ifndef VT_HOOKS_H
 #define VT_HOOKS_H
 
-#include "hooks/call.h"
+#include "call/call.h"
 
 /* context.c */
 void vt_context_creating(struct vt_call *call, CUdevice ordinal);

@@ -1,6 +1,6 @@
 /* Blocks that come from one call and go with another: plain, managed, pinned, imported. */
 #include "base/driver.h"
-#include "hooks/contexts.h"
+#include "call/contexts.h"
 #include "hooks/hooks.h"
 #include "meter/pools.h"
 #include "meter/sampler.h"

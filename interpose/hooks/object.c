@@ -1,7 +1,8 @@
-/* Streams, events, graphs, graphics resources and limits: things whose size only the meter can tell. */
+/* Streams, events, graphs, graphics resources and limits: things whose size only the meter can
+ * tell. */
 #include "base/driver.h"
-#include "hooks/contexts.h"
-#include "hooks/first_use.h"
+#include "call/contexts.h"
+#include "call/first_use.h"
 #include "hooks/hooks.h"
 #include "ledger/text.h"
 #include "ledger/work.h"

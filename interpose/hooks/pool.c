@@ -1,6 +1,6 @@
 /* Stream-ordered allocation. Its blocks outlive contexts. */
 #include "base/driver.h"
-#include "hooks/contexts.h"
+#include "call/contexts.h"
 #include "hooks/hooks.h"
 #include "meter/pools.h"
 #include "meter/sampler.h"

@@ -2,7 +2,7 @@
 #include "ledger/vmm.h"
 
 #include "base/driver.h"
-#include "hooks/contexts.h"
+#include "call/contexts.h"
 #include "hooks/hooks.h"
 #include "meter/charges.h"
 #include "meter/sampler.h"

@@ -5,10 +5,10 @@
 #include "base/driver.h"
 #include "base/settings.h"
 #include "base/thread.h"
+#include "ledger/log.h"
 #include "meter/charges.h"
 #include "meter/pools.h"
 #include "meter/reading.h"
-#include "process/log.h"
 
 /* Checks of peaks may use this much of the time for readings; windows matter more. */
 enum { PEAK_PERCENT = 50 };

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/helper.h"
 #include "base/say.h"
 #include "base/settings.h"
 #include "ledger/store.h"
 #include "meter/sampler.h"
-#include "process/helper.h"
 #include "process/identity.h"
 
 static bool copy_ledger(char path[PATH_MAX]) {

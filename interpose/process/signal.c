@@ -7,7 +7,7 @@
 #include "base/say.h"
 #include "base/settings.h"
 #include "base/thread.h"
-#include "process/log.h"
+#include "ledger/log.h"
 #include "process/report.h"
 
 static VT_PER_PROCESS sem_t requests;

@@ -5,7 +5,7 @@
 
 #include "base/loader.h"
 #include "ledger/text.h"
-#include "process/life.h"
+#include "process/activate.h"
 #include "route/route.h"
 
 #define DRIVER "libcuda.so"

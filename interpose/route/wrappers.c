@@ -1,5 +1,5 @@
 /* The exported functions, made from the list of hooks. */
-#include "hooks/first_use.h"
+#include "call/first_use.h"
 #include "hooks/hooks.h"
 #include "ledger/work.h"
 #include "meter/unclaimed.h"
@@ -65,8 +65,9 @@
 
 #define WAIT(symbol, base, version, parameters, arguments, before, after)                          \
     WAIT_ENTRY(symbol, symbol, vt_route_next, parameters, arguments, after)                        \
-    static WAIT_ENTRY(direct_##symbol, symbol, vt_route_driver, parameters, arguments, after)      \
-    static WAIT_ENTRY(matched_##symbol, symbol, vt_route_matched, parameters, arguments, after)
+    static WAIT_ENTRY(direct_##symbol, symbol, vt_route_driver, parameters, arguments,             \
+                      after) static WAIT_ENTRY(matched_##symbol, symbol, vt_route_matched,         \
+                                               parameters, arguments, after)
 
 #define LOOKUP(symbol, base, version, parameters, arguments, before, after)                        \
     static CUresult through_##symbol(VT_UNPACK parameters, void *target) {                         \
@@ -100,7 +101,8 @@ VT_DRIVER_HOOKS(WRAPPER)
 VT_LOOKUP_HOOKS(LOOKUP)
 VT_RUNTIME_HOOKS(RUNTIME)
 
-#define DRIVER_ROW(symbol, base, version, ...) {#symbol, #base, symbol, direct_##symbol, matched_##symbol, #version},
+#define DRIVER_ROW(symbol, base, version, ...)                                                     \
+    {#symbol, #base, symbol, direct_##symbol, matched_##symbol, #version},
 #define RUNTIME_ROW(symbol, base, ...) {#symbol, #base, symbol, NULL, NULL, NULL},
 #define TORCH_ROW(name, symbol, ...) {symbol, symbol, name, NULL, NULL, NULL},
 

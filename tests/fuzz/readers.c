@@ -5,7 +5,7 @@
 
 #include "command/commands.h"
 #include "command/formats.h"
-#include "report/load.h"
+#include "load/load.h"
 #include "vramtrack/ledger.h"
 #include "vramtrack/options.h"
 

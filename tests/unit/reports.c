@@ -1,8 +1,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "load/parse.h"
 #include "report/ending.h"
-#include "report/parse.h"
 #include "unit.h"
 
 /* The parser takes short cuts, and must still agree with jansson on every text, sound or not. */

@@ -5,7 +5,7 @@
 #include "gate/baseline.h"
 #include "gate/blind.h"
 #include "gate/verdict.h"
-#include "report/load.h"
+#include "load/load.h"
 #include "report/save.h"
 #include "view/screen.h"
 #include "view/verdict.h"

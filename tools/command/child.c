@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "report/load.h"
+#include "load/load.h"
 #include "vramtrack/options.h"
 
 #define LIBRARY "libvramtrack.so"

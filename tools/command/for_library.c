@@ -5,8 +5,8 @@
 
 #include "base/files.h"
 #include "command/commands.h"
-#include "ledger/ending.h"
-#include "report/load.h"
+#include "convert/ending.h"
+#include "load/load.h"
 #include "report/save.h"
 #include "view/text.h"
 #include "vramtrack/options.h"

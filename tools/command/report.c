@@ -1,7 +1,7 @@
 #include "command/commands.h"
 #include "command/formats.h"
 #include "command/output.h"
-#include "report/load.h"
+#include "load/load.h"
 
 static const struct vt_flag_row flags[] = {
     {'f', "format", VT_FORMAT_NAMES, "(default: by the output's suffix, else text)"},

@@ -2,8 +2,8 @@
 #include "base/markup.h"
 #include "base/text.h"
 #include "export/bands.h"
+#include "export/embed.h"
 #include "export/export.h"
-#include "page/embed.h"
 
 enum {
     WIDTH = 900,

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "gate/blind.h"
-#include "report/load.h"
+#include "load/load.h"
 #include "report/save.h"
 #include "report/setup.h"
 

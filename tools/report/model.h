@@ -1,5 +1,5 @@
 /* The report model is the report's own JSON, so fields from later releases survive a merge.
- * These read it. They take NULL and missing keys: report/schema.c has checked the types. */
+ * These read it. They take NULL and missing keys: load/schema.c has checked the types. */
 #ifndef VT_MODEL_H
 #define VT_MODEL_H
 

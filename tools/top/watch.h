@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <uthash.h>
 
-#include "ledger/convert.h"
+#include "convert/convert.h"
 
 /* The sites of one kind and one line of code. */
 struct vt_live_row {

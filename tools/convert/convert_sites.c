@@ -1,0 +1,141 @@
+/* Sites and failures, with their stacks. */
+#include "convert/convert.h"
+#include "frames/headline.h"
+#include "frames/origin.h"
+#include "frames/privacy.h"
+#include "report/model.h"
+
+static json_t *frame_json(const struct vt_ledger *ledger, const struct vt_frame *frame) {
+    json_t *json = json_pack("{so so so so}", "function", vt_json_text(frame->place.function),
+                             "file", vt_json_text(vt_public_path(ledger, frame->place.file)),
+                             "line", vt_json_known(frame->place.line > 0, frame->place.line),
+                             "module", vt_json_text(vt_basename(frame->module)));
+    if (frame->module)
+        vt_set(json, "offset", json_integer((json_int_t)frame->offset));
+    if (frame->inlined)
+        vt_set(json, "inlined", json_true());
+    if (frame->python)
+        vt_set(json, "python", json_true());
+    struct vt_origin origin = vt_origin_of(frame);
+    if (origin.role != VT_USER)
+        vt_set(json, "library", vt_json_text(vt_or(origin.name, "system")));
+    return json;
+}
+
+static json_t *frame_index(struct vt_conversion *conversion, struct vt_frame *frame) {
+    if (!frame->index) {
+        json_t *json = frame_json(conversion->ledger, frame);
+        char *key = vt_checked(json_dumps(json, JSON_COMPACT));
+        frame->index = (int)vt_int(conversion->frame_indexes, key);
+        if (!frame->index) {
+            vt_append(conversion->process, "frames", json_incref(json));
+            frame->index = (int)vt_length(conversion->process, "frames");
+            vt_set(conversion->frame_indexes, key, json_integer(frame->index));
+        }
+        free(key);
+        json_decref(json);
+    }
+    return json_integer(frame->index - 1);
+}
+
+/* Adds the stack and its headline to a site or failure, and returns the owner's name. */
+static const char *add_stack(struct vt_conversion *conversion, json_t *json, vt_ref ref) {
+    struct vt_stack stack = vt_stack(&conversion->frames, ref);
+    struct vt_headline headline = vt_headline(stack);
+    vt_set(json, "headline",
+           headline.frame ? frame_index(conversion, headline.frame) : json_null());
+    vt_set(json, "entry", vt_json_text(headline.entry));
+    if (headline.backward)
+        vt_set(json, "backward", json_true());
+    if (stack.flags & VT_STACK_CUT)
+        vt_set(json, "stack_cut", json_true());
+    vt_set(json, "stack", json_array());
+    for (size_t i = 0; i < stack.count; i++)
+        vt_append(json, "stack", frame_index(conversion, stack.frames[i]));
+    return !ref ? "driver" : vt_or(headline.owner, vt_string(conversion->process, "program"));
+}
+
+/* A cache or a leak grows while the program works, to the end. A buffer that is filled in a loop at
+ * the start does not, unless the program never does anything else, and never frees it. */
+static bool only_grows(const struct vt_site_record *site, const struct vt_ledger_header *header) {
+    if (site->calls < 16 || (site->flags & VT_SITE_REGREW) || !vt_kind_asked(site->kind))
+        return false;
+    bool to_the_end = site->last_work >= header->work - header->work / 4;
+    return to_the_end && (site->rounds >= 8 || (!site->frees && header->complete && !header->work));
+}
+
+static void add_sizes(json_t *json, const struct vt_site_record *site,
+                      const struct vt_account_record *account,
+                      const struct vt_ledger_header *header) {
+    bool known = site->total || !(site->flags & VT_SITE_UNMEASURED);
+    int64_t at_max = vt_share_at(site->at_max, account->max_stamp[site->kind], site->current);
+    int64_t at_peak = vt_share_at(site->at_peak, account->peak_stamp, site->current);
+    /* The host has no footprint, and a tensor arrives only after the segment that makes the peak.
+     */
+    if (account->ordinal == VT_HOST || site->kind == VT_TENSORS)
+        at_peak = at_max;
+    vt_set(json, "calls", json_integer((json_int_t)site->calls));
+    vt_set(json, "current", vt_json_known(known, site->current));
+    vt_set(json, "peak", vt_json_known(known, site->peak));
+    vt_set(json, "at_peak", vt_json_known(known, at_peak));
+    vt_set(json, "total", vt_json_known(known, site->total));
+    vt_set(json, "leaked",
+           vt_json_known(header->complete && !header->stopped,
+                         vt_kind_asked(site->kind) ? site->current + site->taken_back : 0));
+    vt_set(json, "at_max", vt_json_known(known, at_max));
+    vt_set(json, "largest", vt_json_known(known, site->largest));
+    if (vt_oom_stamp(header)) {
+        vt_set(
+            json, "at_oom",
+            vt_json_known(known, vt_share_at(site->at_oom, vt_oom_stamp(header), site->current)));
+        vt_set(json, "at_last_oom",
+               vt_json_known(
+                   known, vt_share_at(site->at_last_oom, header->last_oom_stamp, site->current)));
+    }
+    if (!known && site->detail)
+        vt_set(json, "at_most", json_integer(site->detail));
+    vt_set(json, "estimate",
+           json_boolean(known && (site->flags & (VT_SITE_ESTIMATE | VT_SITE_UNMEASURED))));
+}
+
+void vt_convert_one_site(struct vt_conversion *conversion, const struct vt_site_record *site) {
+    const struct vt_ledger *ledger = conversion->ledger;
+    json_t *json = json_pack("{so ss so sn}", "device", vt_ordinal_json(ledger, site->account),
+                             "kind", vt_kind_name(site->kind), "api",
+                             vt_json_text(vt_ledger_text(ledger, site->api)), "owner");
+    add_sizes(json, site, vt_ledger_at(ledger, site->account, VT_RECORD_ACCOUNT), ledger->header);
+    if (site->kernel)
+        vt_set(json, "kernel", vt_json_text(vt_demangle(vt_ledger_text(ledger, site->kernel))));
+    if (site->kind == VT_LOCAL_MEMORY && site->detail)
+        vt_set(json, "per_thread", json_integer(site->detail));
+    if (site->kind == VT_CONTEXT) {
+        vt_set(json, "used", json_boolean(site->flags & VT_SITE_USED));
+        vt_set(json, "creation_seen", json_boolean(!(site->flags & VT_SITE_UNSEEN)));
+    }
+    if (only_grows(site, ledger->header))
+        vt_set(json, "only_grows", json_true());
+    const char *owner = add_stack(conversion, json, site->stack);
+    const struct vt_module_record *image = vt_ledger_at(ledger, site->owner, VT_RECORD_MODULE);
+    if (image) {
+        const char *path = vt_ledger_text(ledger, image->path);
+        bool program = image->flags & VT_MODULE_PROGRAM;
+        owner = program ? vt_string(conversion->process, "program") : vt_module_name(path);
+        vt_set(json, "library", vt_json_text(program ? owner : vt_library_name(path)));
+    }
+    vt_set(json, "owner", vt_json_text(site->kind == VT_TENSORS ? "PyTorch" : owner));
+    vt_append(conversion->process, "sites", json);
+}
+
+void vt_convert_failures(struct vt_conversion *conversion) {
+    const struct vt_ledger *ledger = conversion->ledger;
+    VT_EACH_RECORD(ledger, failure, VT_RECORD_FAILURE, failure) {
+        json_t *json = json_pack(
+            "{so si so sI so so sb}", "api",
+            vt_json_text(vt_or(vt_ledger_text(ledger, failure->api), "?")), "error", failure->error,
+            "bytes", vt_json_known(failure->bytes >= 0, failure->bytes), "count",
+            (json_int_t)failure->count, "device", vt_ordinal_json(ledger, failure->account), "free",
+            vt_json_known(failure->free >= 0, failure->free), "first_oom", failure->first_oom != 0);
+        vt_set(json, "owner", vt_json_text(add_stack(conversion, json, failure->stack)));
+        vt_append(conversion->process, "failures", json);
+    }
+}

@@ -1,0 +1,55 @@
+#include "convert/ending.h"
+
+#include "ledger/live.h"
+#include "report/model.h"
+
+/* What was neither free nor in this process's footprint. */
+static json_t *others(const json_t *device, const char *instant, int64_t free_bytes) {
+    const json_t *held = json_object_get(device, instant);
+    bool known = free_bytes >= 0 && vt_known(device, "total") && vt_known(held, "context");
+    return vt_json_known(
+        known, VT_MAX(vt_int(device, "total") - free_bytes - vt_int(held, "footprint"), 0));
+}
+
+static void add_memory_facts(const struct vt_conversion *conversion, json_t *json,
+                             const struct vt_failure_record *failure) {
+    const struct vt_ledger_header *header = conversion->ledger->header;
+    const struct vt_account_record *account =
+        vt_ledger_at(conversion->ledger, failure->account, VT_RECORD_ACCOUNT);
+    const json_t *device = vt_device_of(conversion->process, json);
+    bool last =
+        account && failure->last_oom_stamp && failure->last_oom_stamp == header->last_oom_stamp;
+    vt_set(json, "others", failure->first_oom ? others(device, "oom", failure->free) : json_null());
+    vt_set(json, "fatal",
+           json_boolean(last && failure->allocations == account->allocations &&
+                        (!header->complete || header->exit_status) && !header->stopped));
+    if (last)
+        vt_set(json, "last",
+               json_pack("{so so so}", "bytes",
+                         vt_json_known(failure->last_bytes >= 0, failure->last_bytes), "free",
+                         vt_json_known(failure->last_free >= 0, failure->last_free), "others",
+                         others(device, "last_oom", failure->last_free)));
+}
+
+void vt_convert_ending(struct vt_conversion *conversion) {
+    const struct vt_ledger *ledger = conversion->ledger;
+    json_t *process = conversion->process;
+    vt_set(process, "world_size",
+           vt_json_known(ledger->header->world_size > 0, ledger->header->world_size));
+    vt_set(process, "exit_status",
+           vt_json_known(ledger->header->complete, ledger->header->exit_status));
+    vt_set(process, "signal", json_null());
+    vt_set(process, "running", json_false());
+    size_t index = 0;
+    VT_EACH_RECORD(ledger, failure, VT_RECORD_FAILURE, failure)
+        add_memory_facts(conversion, json_array_get(json_object_get(process, "failures"), index++),
+                         failure);
+    if (vt_ledger_is_live(ledger))
+        vt_mark_running(process);
+}
+
+void vt_mark_running(json_t *process) {
+    vt_set(process, "running", json_true());
+    VT_EACH(failure, process, "failures")
+        vt_set(failure, "fatal", json_false());
+}

@@ -1,0 +1,3 @@
+#include "export/embed.h"
+
+VT_EMBED(vt_graph_css, VT_FILE("export/graph.css"));

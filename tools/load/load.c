@@ -1,0 +1,155 @@
+#include "load/load.h"
+
+#include <unistd.h>
+
+#include "base/files.h"
+#include "convert/convert.h"
+#include "load/decode.h"
+#include "load/parse.h"
+#include "load/schema.h"
+
+/* How far a process had come, to choose among several records of it. */
+static double progress(const json_t *process) {
+    double calls = vt_flag(process, "complete") ? 1e15 : 0;
+    VT_EACH(site, process, "sites")
+        calls += vt_real(site, "calls");
+    return calls + vt_known(process, "signal");
+}
+
+/* NULL where nothing tells this process from another with its pid. */
+static const char *identity(const json_t *process) {
+    if (!vt_known(process, "host_id"))
+        return NULL;
+    return vt_format("%s %lld %lld", vt_string(process, "host_id"),
+                     (long long)vt_int(process, "pid"), (long long)vt_int(process, "start_ms"));
+}
+
+/* Where a process is in the report, or the number of processes if it is not there. The index is
+ * kept from call to call, and is only a hint: merging must not take quadratic time. */
+static size_t position(const json_t *processes, const json_t *process) {
+    static json_t *index;
+    const char *key = identity(process);
+    size_t count = json_array_size(processes);
+    if (!key)
+        return count;
+    if (!index)
+        index = json_object();
+    size_t known = (size_t)vt_int(index, key);
+    if (known < count && vt_equal(identity(json_array_get(processes, known)), key))
+        return known;
+    vt_set(index, key, json_integer((json_int_t)count));
+    return count;
+}
+
+static void add_unreadable(json_t *report, const char *name) {
+    if (!json_object_get(report, "unreadable"))
+        vt_set(report, "unreadable", json_array());
+    vt_append(report, "unreadable", vt_json_text(name));
+}
+
+/* A folder may hold a process twice: in a report made on the way, and in the last one. */
+static void merge(json_t *report, const json_t *part) {
+    json_t *processes = json_object_get(report, "processes");
+    VT_EACH(process, part, "processes") {
+        size_t at = position(processes, process);
+        if (at == json_array_size(processes))
+            json_array_append(processes, process);
+        else if (progress(process) >= progress(json_array_get(processes, at)))
+            json_array_set(processes, at, process);
+    }
+    VT_EACH(name, part, "unreadable")
+        add_unreadable(report, vt_or(json_string_value(name), "?"));
+}
+
+static json_t *from_bytes(const char *bytes, size_t size, const char *name) {
+    if (!vt_is_ledger(bytes, size))
+        return vt_parse(bytes, size, name, "a vramtrack report or ledger");
+    struct vt_ledger ledger;
+    if (!vt_ledger_open(&ledger, bytes, size, name))
+        return NULL;
+    json_t *report = vt_report_new();
+    vt_append(report, "processes", vt_convert(&ledger));
+    vt_ledger_close(&ledger);
+    return report;
+}
+
+json_t *vt_load_json(const char *path) {
+    size_t size;
+    char *bytes = vt_read_decoded(path, &size);
+    json_t *json = bytes ? from_bytes(bytes, size, vt_input_name(path)) : NULL;
+    free(bytes);
+    return json;
+}
+
+bool vt_merge(json_t *report, json_t *part, const char *path) {
+    bool sound = part != NULL;
+    if (vt_is(part, "format", VT_BASELINE_FORMAT))
+        sound = vt_error("%s is a baseline, not a report: give it to check --baseline",
+                         vt_input_name(path));
+    sound = sound && vt_check_report(part, vt_input_name(path));
+    if (sound)
+        merge(report, part);
+    else
+        add_unreadable(report, vt_basename(path));
+    return sound;
+}
+
+/* Files that are plainly something else are passed over. One that was cut off before it named its
+ * format may be ours. */
+static bool load_entry(json_t *report, const char *path) {
+    enum { TOO_SHORT_TO_TELL = 32 };
+    size_t size;
+    char *bytes = vt_read_decoded(path, &size);
+    bool named = vt_starts(vt_basename(path), "vramtrack.");
+    bool foreign = bytes && !named && !vt_is_ledger(bytes, size) &&
+                   !strstr(bytes, "\"vramtrack\"") &&
+                   (size > TOO_SHORT_TO_TELL || strpbrk(bytes, "}]"));
+    json_t *part = bytes && !foreign ? from_bytes(bytes, size, path) : NULL;
+    free(bytes);
+    if (part && !vt_is(part, "format", "vramtrack"))
+        foreign = !named || vt_starts(vt_string(part, "format"), "vramtrack-");
+    bool merged = !foreign && vt_merge(report, part, path);
+    json_decref(part);
+    return merged;
+}
+
+/* The cursor stays at the start of the line, so that an error overwrites the count. */
+static void show_progress(size_t done, size_t count) {
+    enum { EVERY = 32 };
+    if (count >= (size_t)2 * EVERY && isatty(STDERR_FILENO) && (done % EVERY == 0 || done == count))
+        fprintf(stderr, "%-40s\r",
+                done < count ? vt_format("Reading %zu of %zu files", done, count) : "");
+}
+
+int vt_load_folder(json_t *report, const char *path) {
+    const char **files = vt_list_folder(path, "");
+    if (!files)
+        return -1;
+    size_t count = 0;
+    for (const char **file = files; *file; file++)
+        if ((vt_ends(*file, ".json") || vt_ends(*file, ".json.gz") || vt_ends(*file, ".ledger") ||
+             vt_ends(*file, ".ledger.gz")) &&
+            *vt_basename(*file) != '.') /* macOS puts ._NAME files into archives */
+            files[count++] = *file;
+    int loaded = 0;
+    for (size_t i = 0; i < count; i++) {
+        show_progress(i, count);
+        loaded += load_entry(report, files[i]);
+    }
+    show_progress(count, count);
+    return loaded;
+}
+
+bool vt_load(json_t *report, const char *path) {
+    if (!vt_is_folder(path)) {
+        json_t *part = vt_load_json(path);
+        bool merged = vt_merge(report, part, path);
+        json_decref(part);
+        return merged;
+    }
+    size_t bad = vt_length(report, "unreadable");
+    int loaded = vt_load_folder(report, path);
+    if (!loaded && bad == vt_length(report, "unreadable"))
+        vt_error("the folder %s holds no report or ledger", path);
+    return loaded > 0;
+}
