@@ -4,7 +4,7 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 
 set(missing "")
-set(modules libdw libelf jansson zlib ncursesw)
+set(modules libdw libelf jansson zlib ncursesw libevent_extra libevent_core)
 find_package(PkgConfig)
 if(PKG_CONFIG_FOUND)
     foreach(module ${modules})
@@ -31,8 +31,8 @@ if(missing)
     list(JOIN missing ", " missing)
     message(FATAL_ERROR
         "Building vramtrack needs the development files of: ${missing}.\n"
-        " Debian, Ubuntu: apt-get install pkg-config libdw-dev libelf-dev libiberty-dev"
-        " libjansson-dev libncurses-dev libunwind8 uthash-dev zlib1g-dev\n"
+        " Debian, Ubuntu: apt-get install pkg-config libdw-dev libelf-dev libevent-dev"
+        " libiberty-dev libjansson-dev libncurses-dev libunwind8 uthash-dev zlib1g-dev\n"
         " Without root, install the wheel or the tarball, which need none of them.")
 endif()
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET ${modules})

@@ -22,6 +22,8 @@ TERMINFO = b"/etc/terminfo:/lib/terminfo:/usr/share/terminfo"
 KNOWN = {
     "libdw": ("libdw1*", "https://sourceware.org/elfutils/"),
     "libelf": ("libelf1*", "https://sourceware.org/elfutils/"),
+    "libevent_core-2.1": ("libevent-core-2*", "https://libevent.org/"),
+    "libevent_extra-2.1": ("libevent-extra-2*", "https://libevent.org/"),
     "libjansson": ("libjansson4", "https://github.com/akheron/jansson"),
     "libncursesw": ("libtinfo6", "https://invisible-island.net/ncurses/"),
     "libtinfo": ("libtinfo6", "https://invisible-island.net/ncurses/"),

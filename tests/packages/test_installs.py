@@ -111,7 +111,8 @@ def test_a_source_build_names_all_that_it_lacks(box):
         "cmake", "-S", ROOT, "-B", ".", PKG_CONFIG_LIBDIR=box.path, PKG_CONFIG_PATH=""
     )
     assert result.returncode
-    assert "files of: libdw, libelf, jansson, zlib, ncursesw." in flat(result.stderr)
+    names = "libdw, libelf, jansson, zlib, ncursesw, libevent_extra, libevent_core"
+    assert f"files of: {names}." in flat(result.stderr)
 
 
 def test_cmake_install(box, tmp_path):
