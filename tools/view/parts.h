@@ -2,8 +2,9 @@
 #ifndef VT_PARTS_H
 #define VT_PARTS_H
 
-#include "view/rows.h"
+#include "report/rows.h"
 #include "view/screen.h"
+#include "view/text.h"
 
 struct vt_view {
     FILE *out;

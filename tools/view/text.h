@@ -2,9 +2,7 @@
 #ifndef VT_VIEW_TEXT_H
 #define VT_VIEW_TEXT_H
 
-#include "report/model.h"
-
-enum vt_by { VT_BY_SITE, VT_BY_OWNER, VT_BY_KIND };
+#include "report/rows.h"
 
 struct vt_text_options {
     int top; /* rows in a table; 0: as many as fit one screen */

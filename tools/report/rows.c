@@ -1,5 +1,6 @@
-#include "view/rows.h"
+#include "report/rows.h"
 
+#include <math.h>
 #include <uthash.h>
 #include <utlist.h>
 
@@ -93,10 +94,14 @@ static const char *key_of(const json_t *process, const json_t *site, enum vt_by 
     return key;
 }
 
-static void add(struct entry *entry, const json_t *process, const json_t *site, const char *field,
+static void add(struct entry *entry, const json_t *process, const json_t *site, double bytes,
                 enum vt_by by) {
     struct vt_row *row = &entry->row;
-    double bytes = vt_real(site, field);
+    row->unknown |= isnan(bytes);
+    bytes = isnan(bytes) ? 0 : bytes;
+    struct vt_part *part = vt_keep(sizeof *part);
+    *part = (struct vt_part){process, site, bytes, row->parts};
+    row->parts = part;
     if (!vt_is(site, "kind", row->kind))
         row->kind = NULL;
     if (!vt_equal(owner_of(site, by), row->owner))
@@ -106,7 +111,6 @@ static void add(struct entry *entry, const json_t *process, const json_t *site, 
     row->calls += vt_int(site, "calls");
     row->processes += entry->last_process != process;
     entry->last_process = process;
-    row->unknown |= !vt_known(site, field);
     row->estimate |= vt_flag(site, "estimate");
     if (!row->site || bytes > row->largest) {
         row->process = process;
@@ -123,14 +127,17 @@ static int by_size(const struct entry *a, const struct entry *b) {
     return a->order < b->order ? -1 : 1;
 }
 
-struct vt_rows vt_rows(const struct vt_group *group, unsigned kinds, const char *field,
-                       enum vt_by by) {
+/* Sites of no size are gathered too, for their calls and cumulative bytes belong to their row. */
+static struct vt_rows gather(const struct vt_group *group, unsigned kinds, vt_measure *measure,
+                             const void *context, enum vt_by by, bool with_empty) {
     struct entry *table = NULL, *entry, *next;
     const struct vt_member *member;
     DL_FOREACH(group->members, member) {
         VT_EACH(site, member->process, "sites") {
-            if (!vt_is_on(site, member->device) || !(kinds & VT_KIND_BIT(vt_kind_of(site))) ||
-                !json_object_get(site, field))
+            if (!vt_is_on(site, member->device) || !(kinds & VT_KIND_BIT(vt_kind_of(site))))
+                continue;
+            double bytes = measure(member->process, site, context);
+            if (bytes == 0 && !with_empty)
                 continue;
             const char *key = key_of(member->process, site, by);
             HASH_FIND_STR(table, key, entry);
@@ -141,7 +148,7 @@ struct vt_rows vt_rows(const struct vt_group *group, unsigned kinds, const char 
                 entry->order = HASH_COUNT(table);
                 HASH_ADD_KEYPTR(hh, table, key, strlen(key), entry);
             }
-            add(entry, member->process, site, field, by);
+            add(entry, member->process, site, bytes, by);
         }
     }
     HASH_SORT(table, by_size);
@@ -153,4 +160,32 @@ struct vt_rows vt_rows(const struct vt_group *group, unsigned kinds, const char 
     }
     HASH_CLEAR(hh, table);
     return rows;
+}
+
+static double field_of(const json_t *process, const json_t *site, const void *field) {
+    (void)process;
+    const char *dot = strchr(field, '.');
+    const json_t *value = json_object_get(
+        site, dot ? vt_format("%.*s", (int)strcspn(field, "."), (const char *)field) : field);
+    if (dot)
+        value = json_object_get(value, dot + 1);
+    return json_is_null(value) ? NAN : json_number_value(value);
+}
+
+struct vt_rows vt_rows(const struct vt_group *group, unsigned kinds, const char *field,
+                       enum vt_by by) {
+    return gather(group, kinds, field_of, field, by, !strchr(field, '.'));
+}
+
+struct vt_rows vt_measured_rows(const struct vt_group *group, vt_measure *measure,
+                                const void *context, enum vt_by by) {
+    return gather(group, ~0U, measure, context, by, false);
+}
+
+const char *vt_row_text(const struct vt_row *row, int width) {
+    return vt_calls_text(row->process, row->site, width);
+}
+
+const char *vt_row_line(const struct vt_row *row) {
+    return vt_frame_line(vt_headline_frame(row->process, row->site));
 }
