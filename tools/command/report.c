@@ -1,6 +1,7 @@
 #include "command/commands.h"
 #include "command/formats.h"
 #include "command/output.h"
+#include "diagnose/advice.h"
 #include "load/load.h"
 
 static const struct vt_flag_row flags[] = {
@@ -114,6 +115,8 @@ static int show_report(int argc, char **argv) {
     bool fine = true;
     for (int i = optind; fine && i < argc; i++)
         fine = vt_load(report, argv[i]);
+    if (fine)
+        vt_diagnose_report(report);
     fine = fine && choose(report, &request) &&
            vt_write_format(request.format, report, request.options, request.output) &&
            !vt_length(report, "unreadable");
