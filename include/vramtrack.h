@@ -40,6 +40,9 @@ struct vramtrack_api {
     int (*report)(const char *path, char *written, size_t size);
     int (*phase_open)(const char *name, uint64_t *handle);
     int (*phase_close)(uint64_t handle);
+    int (*block_add)(const char *allocator, int device, const void *address, size_t bytes,
+                     const char *label);
+    int (*block_remove)(const char *allocator, const void *address);
 };
 
 /* NULL without the library. */
@@ -62,9 +65,9 @@ static inline int vramtrack_active(void) {
     return vramtrack_find() != NULL;
 }
 
-/* Fills `bytes` for one kind ("allocated", "context", ..., "unexplained") or for "footprint", on
- * the device with this CUDA ordinal. It reads the meter, and makes no context. On any result but
- * VRAMTRACK_OK, `bytes` is left as it was. */
+/* Fills `bytes` for one kind ("allocated", "context", ..., "unexplained"), for what pools have
+ * "reserved", or for "footprint", on the device with this CUDA ordinal. It reads the meter, and
+ * makes no context. On any result but VRAMTRACK_OK, `bytes` is left as it was. */
 static inline int vramtrack_usage(int device, const char *kind, struct vramtrack_bytes *bytes) {
     const struct vramtrack_api *api = vramtrack_find();
     return api ? api->usage(device, kind, bytes) : VRAMTRACK_ABSENT;
@@ -101,6 +104,26 @@ static inline int vramtrack_phase_open(const char *name, uint64_t *handle) {
 static inline int vramtrack_phase_close(uint64_t handle) {
     const struct vramtrack_api *api = vramtrack_find();
     return api ? api->phase_close(handle) : VRAMTRACK_ABSENT;
+}
+
+/* Tells of a block that a pool of the program's own has handed out. It is counted as "tensors", at
+ * the caller's stack, and the driver's block around it becomes a segment of that pool. `allocator`
+ * names the pool, in up to 63 bytes; a process may have 16. `label` may be NULL. Both are copied.
+ */
+static inline int vramtrack_block_add(const char *allocator, int device, const void *address,
+                                      size_t bytes, const char *label) {
+    const struct vramtrack_api *api = vramtrack_find();
+    return api && api->size > offsetof(struct vramtrack_api, block_add)
+               ? api->block_add(allocator, device, address, bytes, label)
+               : VRAMTRACK_ABSENT;
+}
+
+/* Tells that the pool has the block back. Call it before the address can be handed out again. */
+static inline int vramtrack_block_remove(const char *allocator, const void *address) {
+    const struct vramtrack_api *api = vramtrack_find();
+    return api && api->size > offsetof(struct vramtrack_api, block_remove)
+               ? api->block_remove(allocator, address)
+               : VRAMTRACK_ABSENT;
 }
 
 /* Writes a report of the run so far to `path`, or with NULL to a new file in VRAMTRACK_DIR, and

@@ -5,7 +5,8 @@
  * records. `used` moves after a record is whole, so a killed process leaves a readable file.
  *
  * Stored ledgers must open in every later release. Append record types, figures, flags and notes;
- * never renumber them. Readers skip record types that they do not know. */
+ * never renumber them. Readers skip record types that they do not know. Version 2 has every record
+ * of version 1 unchanged, and adds the types from VT_RECORD_TRAITS on, so one reader reads both. */
 #ifndef VRAMTRACK_LEDGER_H
 #define VRAMTRACK_LEDGER_H
 
@@ -13,7 +14,7 @@
 #include <stdint.h>
 
 #define VT_LEDGER_MAGIC "vtledger"
-#define VT_LEDGER_VERSION 1
+#define VT_LEDGER_VERSION 2
 #define VT_LEDGER_LIMIT (256U << 20)
 #define VT_MAX_DEVICES 64
 #define VT_HOST (-1) /* the ordinal of the host's account */
@@ -110,6 +111,10 @@ enum vt_record_type {
     VT_RECORD_TRACK,
     VT_RECORD_SPANS,
     VT_RECORD_MARKS,
+    VT_RECORD_TRAITS,
+    VT_RECORD_ALLOCATOR,
+    VT_RECORD_HISTORY,    /* in history.h */
+    VT_RECORD_POOL_STATE, /* in oom.h */
     VT_RECORD_TYPES
 };
 
@@ -199,6 +204,30 @@ enum {
     VT_SITE_REGREW = 16     /* it allocated again after a free */
 };
 
+/* What tells sites apart beside their stacks. Any member may be 0, and each set is stored once. */
+struct vt_traits_record {
+    struct vt_record head;
+    vt_ref allocator; /* the name of the pool that gave a tensor, or that took a segment */
+    vt_ref label;
+    vt_ref layer, operation; /* the class of a model's innermost module; its framework's operator */
+    vt_ref forward;          /* in a backward pass: the stack that recorded the running node */
+    uint32_t role;           /* what the allocator knows of the tensor's use */
+};
+
+enum {
+    VT_ALLOCATOR_SEEN = 1,    /* it has told of a block, so `current` and `peak` are known */
+    VT_ALLOCATOR_RESERVES = 2 /* `reserved` and `max_reserved` are known */
+};
+
+/* One allocator's figures on one account. */
+struct vt_allocator_record {
+    struct vt_record head;
+    vt_ref account, name;
+    vt_ref api; /* of its tensors' sites, and of its failures */
+    uint32_t flags;
+    int64_t current, peak, reserved, max_reserved;
+};
+
 struct vt_site_record {
     struct vt_record head;
     vt_ref account, api, stack;
@@ -206,7 +235,7 @@ struct vt_site_record {
     vt_ref kernel; /* its name */
     uint16_t kind, flags;
     vt_ref line; /* the first site of its line of Python, or itself */
-    uint32_t unused;
+    vt_ref traits;
     uint64_t calls, frees;
     int64_t current, peak, total, largest;
     int64_t taken_back; /* with its context */
@@ -265,6 +294,8 @@ enum vt_note {
     VT_NOTE_PHASE_LIMIT,
     VT_NOTE_STACK_LIMIT, /* the ledger took no more stacks */
     VT_NOTE_BYPASS,      /* a library that reaches CUDA past our hooks */
+    VT_NOTE_CLOSED_POOL, /* "ALLOCATOR: why its blocks cannot be followed" */
+    VT_NOTE_LABEL_LIMIT,
     VT_NOTES
 };
 

@@ -1,6 +1,7 @@
 /* The library's side of vramtrack.h. */
 #include <errno.h>
 
+#include "allocators/own.h"
 #include "base/settings.h"
 #include "call/contexts.h"
 #include "entry/ranges.h"
@@ -13,6 +14,8 @@
 
 static bool can_know(int ordinal, const struct vt_account *account, unsigned kind) {
     int64_t tensors = vt_option(VT_OPTION_TENSORS);
+    if (kind == VT_RESERVED)
+        return account && account->record->max[VT_RESERVED];
     if (kind == VT_TENSORS && account)
         return vt_tensors_known(vt_header(), account->record);
     if (kind == VT_TENSORS)
@@ -30,8 +33,8 @@ static int usage(int ordinal, const char *name, struct vramtrack_bytes *bytes) {
     while (name && kind < VT_FIGURES && strcmp(name, vt_kind_name(kind)) != 0)
         kind++;
     bool host = ordinal == VT_HOST;
-    if (!name || !bytes || kind == VT_FIGURES || kind == VT_RESERVED || ordinal < VT_HOST ||
-        ordinal >= VT_MAX_DEVICES || (kind != VT_TENSORS && host != (kind == VT_PINNED)))
+    if (!name || !bytes || kind == VT_FIGURES || ordinal < VT_HOST || ordinal >= VT_MAX_DEVICES ||
+        (kind != VT_TENSORS && host != (kind == VT_PINNED)))
         return VRAMTRACK_INVALID;
 
     struct vt_call call;
@@ -112,4 +115,6 @@ VT_EXPORT const struct vramtrack_api vramtrack_api_1 = {
     .report = report,
     .phase_open = phase_open,
     .phase_close = phase_close,
+    .block_add = vt_own_add,
+    .block_remove = vt_own_remove,
 };

@@ -35,12 +35,15 @@ struct vt_account *vt_accounts(void) {
 
 VT_RARE static struct vt_site *add_site(struct vt_account *account, struct vt_site_key key,
                                         uint64_t hash) {
-    vt_ref ref;
+    vt_ref ref, traits = key.traits;
+    if (!traits && key.kind == VT_ALLOCATED)
+        traits = vt_traits(vt_allocator_taking(key.stack), (struct vt_traits_record){0});
     struct vt_site_record fresh = {.account = key.account,
                                    .api = key.api,
                                    .stack = key.stack,
                                    .owner = key.owner,
                                    .kernel = key.kernel,
+                                   .traits = traits,
                                    .kind = (uint16_t)key.kind};
     struct vt_site_record *record = vt_store_add(VT_RECORD_SITE, &fresh, sizeof fresh, &ref);
     struct vt_site *site = record ? vt_slab_take(&site_slab, sizeof *site) : NULL;
@@ -48,18 +51,20 @@ VT_RARE static struct vt_site *add_site(struct vt_account *account, struct vt_si
     if (!slot)
         return NULL;
     *site = (struct vt_site){.key = key, .record = record, .ref = ref, .account = account};
+    if ((site->allocator = vt_allocator_of(traits)))
+        site->allocator_figures = vt_allocator_figures(site->allocator, account->ref);
     vt_line_join(site);
     vt_table_set(&sites, slot, (uintptr_t)site);
     return site;
 }
 
 struct vt_site *vt_site_of(struct vt_account *account, vt_ref api, vt_ref stack, vt_ref owner,
-                           vt_ref kernel, uint32_t kind) {
+                           vt_ref kernel, vt_ref traits, uint32_t kind) {
     if (!account)
         return NULL;
-    struct vt_site_key key = {account->ref, api, stack, owner, kernel, kind};
+    struct vt_site_key key = {account->ref, api, stack, owner, kernel, traits, kind};
     uint64_t hash = ((uint64_t)key.stack << 32 | key.api) ^
-                    vt_fold((uint64_t)key.account << 32 | key.kind,
+                    vt_fold(((uint64_t)key.account << 32 | key.traits) + key.kind,
                             ((uint64_t)key.owner << 32 | key.kernel) ^ 0xd6e8feb86659fd93);
     for (;; hash++) {
         struct vt_site *site = (struct vt_site *)vt_table_get(&sites, hash);
@@ -67,7 +72,7 @@ struct vt_site *vt_site_of(struct vt_account *account, vt_ref api, vt_ref stack,
             return add_site(account, key, hash);
         if (site->key.stack == key.stack && site->key.api == key.api && site->account == account &&
             site->key.kind == key.kind && site->key.owner == key.owner &&
-            site->key.kernel == key.kernel)
+            site->key.kernel == key.kernel && site->key.traits == key.traits)
             return site;
     }
 }
@@ -120,6 +125,46 @@ void vt_site_add(struct vt_site *site, int64_t bytes) {
         figures->current[VT_FOOTPRINT] += bytes;
     if (!account->last_changed)
         account->last_changed = site;
+}
+
+struct vt_stamps vt_stamps_now(const struct vt_site *site) {
+    const struct vt_account_record *account = site->account->record;
+    return (struct vt_stamps){(uint32_t)account->peak_stamp,
+                              (uint32_t)account->max_stamp[site->key.kind],
+                              (uint32_t)vt_store_header->last_oom_stamp};
+}
+
+/* Adds to the site's past as well as to its present. The account's own figures stay. */
+static void rewrite(struct vt_site *site, int64_t bytes, struct vt_stamps since) {
+    struct vt_site_record *record = site->record;
+    struct vt_stamps now = vt_stamps_now(site);
+    keep_shares(site);
+    record->at_peak.bytes += now.peak != since.peak ? bytes : 0;
+    record->at_max.bytes += now.max != since.max ? bytes : 0;
+    record->at_oom.bytes += now.oom && !since.oom ? bytes : 0;
+    record->at_last_oom.bytes += now.oom != since.oom ? bytes : 0;
+    record->calls += bytes > 0 ? 1 : -1;
+    record->total += bytes;
+    record->current += bytes;
+    record->peak = VT_MIN(VT_MAX(record->peak, record->current), record->total);
+    record->largest = VT_MIN(VT_MAX(record->largest, bytes), record->total);
+    if (site->line_bytes)
+        *site->line_bytes += bytes;
+}
+
+void vt_site_transfer(struct vt_site *from, struct vt_site *to, int64_t bytes,
+                      struct vt_stamps since) {
+    rewrite(from, -bytes, since);
+    rewrite(to, bytes, since);
+}
+
+void vt_account_reserve(struct vt_account *account, struct vt_allocator_record *figures,
+                        int64_t bytes) {
+    vt_account_set(account, VT_RESERVED,
+                   account->record->current[VT_RESERVED] + bytes - figures->reserved);
+    figures->flags |= VT_ALLOCATOR_RESERVES;
+    figures->max_reserved = VT_MAX(figures->max_reserved, bytes);
+    figures->reserved = bytes;
 }
 
 void vt_site_set_unmeasured(struct vt_site *site, bool unmeasured) {

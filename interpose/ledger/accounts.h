@@ -7,7 +7,7 @@
 #define VT_ACCOUNTS_H
 
 #include "base/base.h"
-#include "vramtrack/ledger.h"
+#include "ledger/allocators.h"
 
 /* The driver's page for plain allocations. If it is wrong, the error lands in `unexplained`. */
 #define VT_PAGE ((int64_t)2 << 20)
@@ -31,7 +31,7 @@ struct vt_account {
 };
 
 struct vt_site_key {
-    vt_ref account, api, stack, owner, kernel;
+    vt_ref account, api, stack, owner, kernel, traits;
     uint32_t kind;
 };
 
@@ -40,6 +40,9 @@ struct vt_site {
     struct vt_site_record *record;
     vt_ref ref;
     struct vt_account *account;
+    struct vt_allocator *allocator; /* that gave these tensors or took these segments, or NULL */
+    struct vt_allocator_record *allocator_figures; /* on this account */
+    struct vt_history *history;
     uint64_t stamps;     /* the sum of those with which its shares were last kept */
     int64_t *line_bytes; /* the sum of its line of Python; NULL if it has none */
     char *place;         /* its headline, once the log has asked for it */
@@ -53,13 +56,30 @@ struct vt_account *vt_accounts(void);
 
 /* Finds or makes a site; `key.account` is filled here. NULL after giving up. */
 struct vt_site *vt_site_of(struct vt_account *account, vt_ref api, vt_ref stack, vt_ref owner,
-                           vt_ref kernel, uint32_t kind);
+                           vt_ref kernel, vt_ref traits, uint32_t kind);
 
 VT_INLINE struct vt_site *vt_site(struct vt_account *account, struct vt_site_key key) {
-    return vt_site_of(account, key.api, key.stack, key.owner, key.kernel, key.kind);
+    return vt_site_of(account, key.api, key.stack, key.owner, key.kernel, key.traits, key.kind);
 }
 
 void vt_site_add(struct vt_site *site, int64_t bytes);
+
+/* The stamps of an account's instants at some moment: an instant with another stamp came later. */
+struct vt_stamps {
+    uint32_t peak, max, oom;
+};
+
+struct vt_stamps vt_stamps_now(const struct vt_site *site);
+
+/* Rebooks one allocation, made at `since`, as if it had been made at another site of the same
+ * account and kind. */
+void vt_site_transfer(struct vt_site *from, struct vt_site *to, int64_t bytes,
+                      struct vt_stamps since);
+
+/* Sets what an allocator has reserved, and so the account's sum over its allocators. */
+void vt_account_reserve(struct vt_account *account, struct vt_allocator_record *figures,
+                        int64_t bytes);
+
 void vt_site_set_unmeasured(struct vt_site *site, bool unmeasured);
 
 /* For the figures that have no sites: VT_UNEXPLAINED and VT_RESERVED. */

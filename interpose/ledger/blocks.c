@@ -9,6 +9,7 @@ static VT_PER_PROCESS struct vt_slab slab;
 static VT_PER_PROCESS struct vt_table blocks[VT_SPACES];
 static VT_PER_PROCESS struct vt_table pages; /* how many blocks lie on each, in part */
 static VT_PER_PROCESS bool freed_last;
+static VT_PER_PROCESS uint64_t pointers_indexed;
 
 /* Returns 1 if this block is the first to come to the page, or the last to leave it. */
 VT_INLINE int touch(const struct vt_account *account, uint64_t number, int sign) {
@@ -32,8 +33,26 @@ VT_INLINE void count_pages(const struct vt_block *block, int sign) {
     account->rounding += sign * (count * VT_PAGE - block->bytes);
 }
 
+/* An allocator that tells what it has reserved does so with each new tensor, but says nothing when
+ * it gives a segment back. A block from a driver's pool is no segment. */
+static void count_for_allocator(const struct vt_block *block, int sign) {
+    struct vt_site *site = block->site;
+    struct vt_allocator_record *figures = site->allocator_figures;
+    if (site->key.kind == VT_TENSORS) {
+        figures->flags |= VT_ALLOCATOR_SEEN;
+        figures->peak = VT_MAX(figures->peak, figures->current + sign * block->bytes);
+        figures->current += sign * block->bytes;
+    } else if (site->key.kind == VT_ALLOCATED && !block->pool &&
+               (sign < 0 || !site->allocator->tells_reserved)) {
+        vt_account_reserve(site->account, figures,
+                           VT_MAX(figures->reserved + sign * block->bytes, 0));
+    }
+}
+
 VT_INLINE void count(const struct vt_block *block, int sign) {
     vt_site_add(block->site, sign * block->bytes);
+    if (block->site->allocator_figures)
+        count_for_allocator(block, sign);
     if (block->paged && block->bytes)
         count_pages(block, sign);
     if (block->pool) {
@@ -48,6 +67,7 @@ struct vt_block *vt_block_book_at(const struct vt_block *block, struct vt_site *
         return NULL;
     *copy = *block;
     copy->site = site;
+    copy->since = vt_stamps_now(site);
     vt_work_allocation(site->record, freed_last);
     freed_last = false;
     site->record->calls++;
@@ -82,6 +102,7 @@ void vt_block_unindex(struct vt_block *block) {
 
 void vt_block_index(struct vt_block *block) {
     struct vt_block *stale = exchange(block->key, block);
+    pointers_indexed += block->key.space == VT_SPACE_POINTER;
     if (!stale)
         return;
     struct vt_account *account = stale->site->account;
@@ -91,6 +112,63 @@ void vt_block_index(struct vt_block *block) {
     vt_block_unbook(stale);
     if (account != block->site->account)
         vt_commit(account);
+}
+
+void vt_block_retrait(struct vt_block *block, vt_ref traits) {
+    struct vt_site_key key = block->site->key;
+    key.traits = traits;
+    struct vt_site *site = vt_site(block->site->account, key);
+    if (!site || site == block->site || !block->bytes)
+        return;
+    if (block->site->allocator_figures)
+        count_for_allocator(block, -1);
+    vt_site_transfer(block->site, site, block->bytes, block->since);
+    block->site = site;
+    if (site->allocator_figures)
+        count_for_allocator(block, 1);
+}
+
+void vt_blocks_visit(enum vt_space space, void (*visit)(struct vt_block *block, void *argument),
+                     void *argument) {
+    const struct vt_slots *slots = blocks[space].slots;
+    for (uint64_t i = 0; slots && i <= slots->mask; i++)
+        if (slots->at[i].value)
+            visit((struct vt_block *)slots->at[i].value, argument);
+}
+
+struct search {
+    uint64_t address;
+    struct vt_block *found;
+};
+
+static bool holds(const struct vt_block *block, uint64_t address) {
+    return block && address - block->key.value < (uint64_t)block->bytes;
+}
+
+static void search_in(struct vt_block *block, void *argument) {
+    struct search *search = argument;
+    if (holds(block, search->address))
+        search->found = block;
+}
+
+/* The index has no order, so a search visits every block. Its result is kept for the address's
+ * page: the block's start, or an odd number that says how many blocks had been indexed when it
+ * found none. */
+struct vt_block *vt_block_holding(uint64_t address) {
+    enum { MOST_PAGES = 1 << 17 };
+    static VT_PER_PROCESS struct vt_table results;
+    uint64_t known = vt_table_get(&results, address / VT_PAGE), none = pointers_indexed * 2 + 1;
+    struct search search = {address, vt_block_find(VT_SPACE_POINTER, address)};
+    if (search.found || known == none)
+        return search.found;
+    if (holds(search.found = vt_block_find(VT_SPACE_POINTER, known), address))
+        return search.found;
+    search.found = NULL;
+    vt_blocks_visit(VT_SPACE_POINTER, search_in, &search);
+    if (known || results.count < MOST_PAGES)
+        (void)vt_table_exchange(&results, address / VT_PAGE,
+                                search.found ? search.found->key.value : none);
+    return search.found;
 }
 
 static bool take_back(uint64_t value, const void *context) {

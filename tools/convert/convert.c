@@ -72,6 +72,7 @@ json_t *vt_convert(const struct vt_ledger *ledger) {
             vt_convert_one_site(&conversion, site);
     vt_convert_failures(&conversion);
     vt_convert_devices(&conversion);
+    vt_convert_allocators(&conversion);
     vt_convert_ending(&conversion);
     vt_convert_versions(&conversion);
     convert_phases(&conversion);

@@ -27,8 +27,13 @@ json_t *vt_conversion_end(struct vt_conversion *conversion);
 void vt_convert_one_site(struct vt_conversion *conversion, const struct vt_site_record *site);
 void vt_convert_failures(struct vt_conversion *conversion);
 void vt_convert_devices(struct vt_conversion *conversion);
+void vt_convert_allocators(struct vt_conversion *conversion); /* after devices and failures */
 void vt_convert_notes(struct vt_conversion *conversion);
 void vt_convert_timeline(struct vt_conversion *conversion);
+
+/* Adds a site's allocator, label and the like to `json`, which has its stack and owner already. */
+void vt_convert_traits(struct vt_conversion *conversion, json_t *json,
+                       const struct vt_site_record *site);
 
 /* Windows and pools make sites that turn out to hold nothing. */
 static inline bool vt_site_is_reported(const struct vt_site_record *site) {

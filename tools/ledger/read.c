@@ -34,21 +34,24 @@ static bool stack_is_sound(const struct vt_ledger *ledger, const struct vt_stack
 }
 
 static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *head) {
-    static const size_t sizes[VT_RECORD_TYPES] = {sizeof *head,
-                                                  sizeof *head + 1,
-                                                  sizeof(struct vt_module_record),
-                                                  sizeof(struct vt_frame_record),
-                                                  sizeof(struct vt_stack_record),
-                                                  sizeof(struct vt_account_record),
-                                                  sizeof(struct vt_site_record),
-                                                  sizeof(struct vt_failure_record),
-                                                  sizeof(struct vt_phase_record),
-                                                  sizeof(struct vt_phase_use_record),
-                                                  sizeof(struct vt_note_record),
-                                                  sizeof(struct vt_clock_record),
-                                                  sizeof(struct vt_track_record),
-                                                  sizeof(struct vt_spans_record),
-                                                  sizeof(struct vt_marks_record)};
+    static const size_t sizes[VT_RECORD_TYPES] = {
+        [VT_RECORD_STRING] = sizeof *head + 1,
+        [VT_RECORD_MODULE] = sizeof(struct vt_module_record),
+        [VT_RECORD_FRAME] = sizeof(struct vt_frame_record),
+        [VT_RECORD_STACK] = sizeof(struct vt_stack_record),
+        [VT_RECORD_ACCOUNT] = sizeof(struct vt_account_record),
+        [VT_RECORD_SITE] = sizeof(struct vt_site_record),
+        [VT_RECORD_FAILURE] = sizeof(struct vt_failure_record),
+        [VT_RECORD_PHASE] = sizeof(struct vt_phase_record),
+        [VT_RECORD_PHASE_USE] = sizeof(struct vt_phase_use_record),
+        [VT_RECORD_NOTE] = sizeof(struct vt_note_record),
+        [VT_RECORD_CLOCK] = sizeof(struct vt_clock_record),
+        [VT_RECORD_TRACK] = sizeof(struct vt_track_record),
+        [VT_RECORD_SPANS] = sizeof(struct vt_spans_record),
+        [VT_RECORD_MARKS] = sizeof(struct vt_marks_record),
+        [VT_RECORD_TRAITS] = sizeof(struct vt_traits_record),
+        [VT_RECORD_ALLOCATOR] = sizeof(struct vt_allocator_record),
+    };
     if (head->size < sizes[head->type])
         return false;
     const void *record = head;
@@ -61,6 +64,8 @@ static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *hea
     const struct vt_track_record *track = record;
     const struct vt_spans_record *spans = record;
     const struct vt_marks_record *marks = record;
+    const struct vt_traits_record *traits = record;
+    const struct vt_allocator_record *allocator = record;
     switch (head->type) {
     case VT_RECORD_STRING:
         return memchr(head + 1, 0, head->size - sizeof *head) != NULL;
@@ -78,7 +83,13 @@ static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *hea
                account->meter <= VT_METER_PROCESS;
     case VT_RECORD_SITE:
         return site->kind <= VT_TENSORS && vt_ledger_at(ledger, site->account, VT_RECORD_ACCOUNT) &&
-               optional(ledger, site->stack, VT_RECORD_STACK);
+               optional(ledger, site->stack, VT_RECORD_STACK) &&
+               optional(ledger, site->traits, VT_RECORD_TRAITS);
+    case VT_RECORD_TRAITS:
+        return optional(ledger, traits->forward, VT_RECORD_STACK);
+    case VT_RECORD_ALLOCATOR:
+        return vt_ledger_at(ledger, allocator->account, VT_RECORD_ACCOUNT) &&
+               vt_ledger_text(ledger, allocator->name);
     case VT_RECORD_FAILURE:
         return optional(ledger, failure->account, VT_RECORD_ACCOUNT) &&
                optional(ledger, failure->stack, VT_RECORD_STACK);
@@ -103,8 +114,8 @@ bool vt_ledger_open(struct vt_ledger *ledger, const char *bytes, size_t size, co
     *ledger = (struct vt_ledger){.bytes = bytes, .header = header};
     if (size < sizeof *header)
         return vt_error("%s is cut off: the ledger's header is not whole", path);
-    if (header->version != VT_LEDGER_VERSION)
-        return vt_error("%s is a ledger of version %u, and this vramtrack reads version %d", path,
+    if (header->version < 1 || header->version > VT_LEDGER_VERSION)
+        return vt_error("%s is a ledger of version %u, and this vramtrack reads up to %d", path,
                         header->version, VT_LEDGER_VERSION);
     if (header->size < sizeof *header || header->size % 8 || header->used % 8 ||
         header->used < header->size || header->used > VT_LEDGER_LIMIT)

@@ -17,11 +17,15 @@ struct field {
 static const struct field frame[] = {
     F("function", TEXT, OPTIONAL), F("file", TEXT, OPTIONAL), F("line", NUMBER, OPTIONAL),
     F("module", TEXT, OPTIONAL), F("offset", NUMBER, OPTIONAL), END};
+static const struct field allocator[] = {
+    F("name", TEXT, REQUIRED), F("peak", NUMBER, OPTIONAL), F("current", NUMBER, OPTIONAL),
+    F("reserved", NUMBER, OPTIONAL), END};
 static const struct field device[] = {
     F("ordinal", NUMBER, REQUIRED), F("id", TEXT, OPTIONAL), F("name", TEXT, OPTIONAL),
     F("meter", TEXT, REQUIRED), F("peak", FIGURES, REQUIRED), F("current", FIGURES, REQUIRED),
     F("max", FIGURES, REQUIRED), F("oom", FIGURES, OPTIONAL), F("last_oom", FIGURES, OPTIONAL),
-    F("total", NUMBER, OPTIONAL), END};
+    F("total", NUMBER, OPTIONAL), {"allocators", LIST, OPTIONAL, allocator},
+    F("categories", FIGURES, OPTIONAL), F("at_most", NUMBER, OPTIONAL), END};
 static const struct field site[] = {
     F("device", NUMBER, NULLABLE), F("kind", TEXT, REQUIRED), F("api", TEXT, OPTIONAL),
     F("owner", TEXT, OPTIONAL), F("stack", STACK, REQUIRED), F("headline", FRAME, OPTIONAL),
@@ -29,7 +33,9 @@ static const struct field site[] = {
     F("calls", NUMBER, REQUIRED), F("current", NUMBER, NULLABLE), F("peak", NUMBER, NULLABLE),
     F("at_peak", NUMBER, NULLABLE), F("total", NUMBER, NULLABLE), F("leaked", NUMBER, NULLABLE),
     F("at_max", NUMBER, OPTIONAL), F("at_oom", NUMBER, OPTIONAL), F("at_last_oom", NUMBER, OPTIONAL),
-    F("estimate", FLAG, OPTIONAL), END};
+    F("estimate", FLAG, OPTIONAL), F("allocator", TEXT, OPTIONAL), F("pool", TEXT, OPTIONAL),
+    F("label", TEXT, OPTIONAL), F("layer", TEXT, OPTIONAL), F("operator", TEXT, OPTIONAL),
+    F("forward", STACK, OPTIONAL), END};
 static const struct field failure[] = {
     F("api", TEXT, REQUIRED), F("error", NUMBER, REQUIRED), F("bytes", NUMBER, OPTIONAL),
     F("count", NUMBER, REQUIRED), F("stack", STACK, REQUIRED), F("headline", FRAME, OPTIONAL),

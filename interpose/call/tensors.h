@@ -1,0 +1,53 @@
+/* The seam that allocators call: a block added, a block removed, a request failed, what is
+ * reserved.
+ *
+ * Call these without the lock. They keep errno, and do nothing for a device that `--tensors` leaves
+ * out, or from within another of our hooks. An ordinal may be VT_HOST. */
+#ifndef VT_TENSORS_H
+#define VT_TENSORS_H
+
+#include "ledger/allocators.h"
+
+struct vt_tensor {
+    struct vt_allocator *allocator;
+    int ordinal;
+    const void *address;
+    int64_t bytes;
+    int64_t reserved;   /* on this device now; only from an allocator that `tells_reserved` */
+    const char *api;    /* a string literal, or NULL for the allocator's own */
+    const char *label;  /* may be NULL */
+    bool private_to_us; /* the allocator reported it only because we asked */
+    /* If not NULL, this takes the place of the stack walk. It runs as part of our hook, without the
+     * lock, fills the traits that it knows, and returns the stack. */
+    vt_ref (*describe)(const struct vt_tensor *tensor, struct vt_traits_record *traits);
+};
+
+/* What vt_tensor_remove found. `bytes` is 0 if it found nothing. */
+struct vt_removed {
+    int64_t bytes;
+    bool private_to_us;
+};
+
+/* Whether `--tensors` covers this device. */
+bool vt_tensors_followed(int ordinal);
+
+/* Returns whether the block is in the books. It replaces one of that allocator at that address. */
+bool vt_tensor_add(const struct vt_tensor *tensor);
+
+/* Call it before the allocator can give the address out again. */
+struct vt_removed vt_tensor_remove(const struct vt_allocator *allocator, const void *address);
+
+/* The allocator has refused `request`, whose address is unused, for lack of memory. */
+void vt_tensor_failed(const struct vt_tensor *request);
+
+/* For an allocator that `tells_reserved`, when that changes with no new block. */
+void vt_tensors_reserved(const struct vt_allocator *allocator, int ordinal, int64_t bytes);
+
+/* For an allocator that does not say when it takes a segment: the driver's block that holds this
+ * address is one. `label` may be NULL. A block that is another allocator's segment stays so. */
+void vt_segment_adopt(const struct vt_allocator *allocator, const void *address, const char *label);
+
+/* Notes in the report that this allocator's blocks cannot be followed, and why. */
+void vt_tensors_closed(const struct vt_allocator *allocator, const char *reason);
+
+#endif

@@ -1,0 +1,106 @@
+#include "ledger/allocators.h"
+
+#include "base/table.h"
+#include "ledger/store.h"
+#include "ledger/text.h"
+
+enum { MAX_LABELS = 4096, LABEL_SIZE = 256 };
+
+__thread struct vt_allocator *vt_allocator_at_work;
+
+static VT_PER_PROCESS vt_ref names[VT_MAX_ALLOCATORS];
+static VT_PER_PROCESS struct vt_table figures, labels, stored_traits;
+
+static bool starts(const char *text, const char *prefix) {
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+/* The file name of the innermost module on the stack that is neither the driver nor the runtime. */
+static const char *asking_library(const struct vt_stack_record *stack) {
+    for (uint32_t i = 0; i < stack->count; i++) {
+        const struct vt_frame_record *frame = vt_store_at(stack->frames[i]);
+        if (!frame->module)
+            break;
+        const struct vt_module_record *module = vt_store_at(frame->module);
+        const char *name = basename(((struct vt_string_record *)vt_store_at(module->path))->text);
+        if (!starts(name, "libcudart") && !starts(name, "libcuda."))
+            return name;
+    }
+    return "";
+}
+
+struct vt_allocator *vt_allocator_taking(vt_ref stack) {
+    if (vt_allocator_at_work || !stack)
+        return vt_allocator_at_work;
+    const char *library = asking_library(vt_store_at(stack));
+    VT_EACH_ALLOCATOR(allocator)
+        if (allocator->library && starts(library, allocator->library))
+            return allocator;
+    return NULL;
+}
+
+static vt_ref name_of(const struct vt_allocator *allocator) {
+    vt_ref *name = &names[vt_allocator_number(allocator)];
+    return *name ? *name : (*name = vt_text(allocator->name));
+}
+
+struct vt_allocator_record *vt_allocator_figures(const struct vt_allocator *allocator,
+                                                 vt_ref account) {
+    uint64_t key = (uint64_t)account << 32 | vt_allocator_number(allocator);
+    struct vt_allocator_record *record = (void *)vt_table_get(&figures, key);
+    if (record)
+        return record;
+    struct vt_allocator_record fresh = {
+        .account = account, .name = name_of(allocator), .api = vt_text(allocator->api)};
+    record = vt_store_add(VT_RECORD_ALLOCATOR, &fresh, sizeof fresh, NULL);
+    (void)vt_table_exchange(&figures, key, (uintptr_t)record);
+    return record;
+}
+
+vt_ref vt_traits(const struct vt_allocator *allocator, struct vt_traits_record traits) {
+    enum { SIZE = sizeof traits - offsetof(struct vt_traits_record, allocator) };
+    traits.allocator = allocator ? name_of(allocator) : 0;
+    if (!memcmp(&traits.allocator, (char[SIZE]){0}, SIZE))
+        return 0;
+    uint64_t hash =
+        vt_fold(((uint64_t)traits.forward << 32 | traits.label) ^ 0xd6e8feb86659fd93,
+                ((uint64_t)traits.layer << 32 | traits.operation) ^ 0x9e3779b97f4a7c15) ^
+        ((uint64_t)traits.role << 32 | traits.allocator);
+    vt_ref ref;
+    /* Where two sets have one hash, the later one takes the next key. */
+    for (; (ref = (vt_ref)vt_table_get(&stored_traits, hash)); hash++)
+        if (!memcmp(&((struct vt_traits_record *)vt_store_at(ref))->allocator, &traits.allocator,
+                    SIZE))
+            return ref;
+    if (vt_store_add(VT_RECORD_TRAITS, &traits, sizeof traits, &ref))
+        (void)vt_table_exchange(&stored_traits, hash, ref);
+    return ref;
+}
+
+struct vt_allocator *vt_allocator_of(vt_ref traits) {
+    vt_ref name = traits ? ((struct vt_traits_record *)vt_store_at(traits))->allocator : 0;
+    for (unsigned i = 0; name && i < VT_MAX_ALLOCATORS; i++)
+        if (names[i] == name)
+            return &vt_allocators[i];
+    return NULL;
+}
+
+vt_ref vt_label(const char *text) {
+    if (!text || !*text)
+        return 0;
+    size_t size = strnlen(text, LABEL_SIZE - 1);
+    uint64_t hash = vt_hash(0, text, size);
+    vt_ref ref = (vt_ref)vt_table_get(&labels, hash);
+    if (ref)
+        return ref;
+    if (labels.count >= MAX_LABELS) {
+        vt_note(VT_NOTE_LABEL_LIMIT, NULL);
+        return vt_text("(other labels)");
+    }
+    static char shortened[LABEL_SIZE];
+    memcpy(shortened, text, size);
+    shortened[size] = 0;
+    ref = vt_text(shortened);
+    (void)vt_table_exchange(&labels, hash, ref);
+    return ref;
+}

@@ -1,0 +1,59 @@
+/* The books of allocators: pools that take segments from the driver and hand out blocks of them.
+ *
+ * A segment is a block of kind `allocated`, and a block that a pool hands out is of kind `tensors`.
+ * The sites of both name their allocator in their traits. Everything here is Locked, unless it says
+ * otherwise. */
+#ifndef VT_LEDGER_ALLOCATORS_H
+#define VT_LEDGER_ALLOCATORS_H
+
+#include "base/base.h"
+#include "vramtrack/ledger.h"
+
+enum { VT_MAX_ALLOCATORS = 32 };
+
+struct vt_allocator {
+    const char *name; /* as in the report */
+    const char *api;  /* what its sites and failures give as their call */
+    /* A file name's start. What that library asks of the driver itself is a segment. May be NULL.
+     */
+    const char *library;
+    /* It says how much it has reserved. For any other, that is the sum of its segments. */
+    bool tells_reserved;
+} __attribute__((aligned(32)));
+
+/* Marks the definition of an allocator. The linker gathers them into one array, so they are known
+ * before any constructor has run. */
+#define VT_ALLOCATOR __attribute__((section("vt_allocators"), used))
+extern struct vt_allocator vt_allocators[] __asm__("__start_vt_allocators") VT_HIDDEN;
+extern struct vt_allocator vt_allocators_end[] __asm__("__stop_vt_allocators") VT_HIDDEN;
+
+/* These need no lock. A row whose name is NULL is spare, for a pool of the program's own. */
+#define VT_EACH_ALLOCATOR(allocator)                                                               \
+    for (struct vt_allocator *allocator = vt_allocators; allocator < vt_allocators_end; allocator++)
+
+static inline unsigned vt_allocator_number(const struct vt_allocator *allocator) {
+    return (unsigned)(allocator - vt_allocators);
+}
+
+/* The allocator whose call this thread is in, if it has said so: what the thread takes from the
+ * driver meanwhile is a segment. */
+extern __thread struct vt_allocator *vt_allocator_at_work
+    __attribute__((tls_model("initial-exec")));
+
+/* The allocator whose segment this thread is taking at `stack`, or NULL. */
+struct vt_allocator *vt_allocator_taking(vt_ref stack);
+
+/* An allocator's figures on one account. Makes them if need be; NULL after giving up. */
+struct vt_allocator_record *vt_allocator_figures(const struct vt_allocator *allocator,
+                                                 vt_ref account);
+
+/* Stores traits once, and fills their `allocator`, which may be NULL. 0 if they are all empty. */
+vt_ref vt_traits(const struct vt_allocator *allocator, struct vt_traits_record traits);
+
+/* The allocator that these traits name, or NULL. */
+struct vt_allocator *vt_allocator_of(vt_ref traits);
+
+/* Stores a label. Past a limit, new ones share one text. 0 for NULL and for the empty text. */
+vt_ref vt_label(const char *text);
+
+#endif

@@ -1,0 +1,60 @@
+/* What the ledger says of allocators: the traits of sites, and each allocator's figures. */
+#include "convert/convert.h"
+#include "report/allocators.h"
+
+static void set_text(json_t *json, const char *key, const struct vt_ledger *ledger, vt_ref ref) {
+    if (vt_ledger_text(ledger, ref))
+        vt_set(json, key, vt_json_text(vt_ledger_text(ledger, ref)));
+}
+
+void vt_convert_traits(struct vt_conversion *conversion, json_t *json,
+                       const struct vt_site_record *site) {
+    static const struct vt_traits_record none;
+    const struct vt_ledger *ledger = conversion->ledger;
+    const struct vt_traits_record *traits =
+        vt_ledger_at(ledger, site->traits, VT_RECORD_TRAITS) ?: &none;
+    const char *allocator = vt_ledger_text(ledger, traits->allocator);
+    if (site->kind == VT_TENSORS) {
+        allocator = vt_or(allocator, vt_allocator_name(json));
+        vt_set(json, "allocator", vt_json_text(allocator));
+        vt_set(json, "owner", vt_json_text(vt_allocator_row(allocator)->title));
+    } else if (site->kind == VT_ALLOCATED) {
+        vt_set(json, "pool",
+               vt_json_text(vt_or(allocator, vt_pool_by_stack(conversion->process, json))));
+    }
+    set_text(json, "label", ledger, traits->label);
+    set_text(json, "layer", ledger, traits->layer);
+    set_text(json, "operator", ledger, traits->operation);
+}
+
+static json_t *allocator_json(const struct vt_ledger *ledger,
+                              const struct vt_allocator_record *allocator) {
+    bool seen = allocator->flags & VT_ALLOCATOR_SEEN;
+    return json_pack(
+        "{so so so so}", "name", vt_json_text(vt_ledger_text(ledger, allocator->name)), "peak",
+        vt_json_known(seen, allocator->peak), "current", vt_json_known(seen, allocator->current),
+        "reserved",
+        vt_json_known(allocator->flags & VT_ALLOCATOR_RESERVES, allocator->max_reserved));
+}
+
+void vt_convert_allocators(struct vt_conversion *conversion) {
+    const struct vt_ledger *ledger = conversion->ledger;
+    VT_EACH(device, conversion->process, "devices") {
+        json_t *list = json_array();
+        VT_EACH_RECORD(ledger, allocator, VT_RECORD_ALLOCATOR, allocator) {
+            const struct vt_account_record *account =
+                vt_ledger_at(ledger, allocator->account, VT_RECORD_ACCOUNT);
+            if (account->ordinal == vt_int(device, "ordinal") && allocator->flags)
+                json_array_append_new(list, allocator_json(ledger, allocator));
+        }
+        if (!json_array_size(list)) { /* as in every ledger of version 1 */
+            json_decref(list);
+            list = vt_allocators_of(device);
+        }
+        vt_set(device, "allocators", list);
+    }
+    VT_EACH_RECORD(ledger, allocator, VT_RECORD_ALLOCATOR, allocator)
+        VT_EACH(failure, conversion->process, "failures")
+            if (vt_is(failure, "api", vt_ledger_text(ledger, allocator->api)))
+                set_text(failure, "allocator", ledger, allocator->name);
+}
