@@ -139,6 +139,24 @@ need_aarch64_root() (
     echo "${packages[*]}" >"$root/specs"
 )
 
+# Unpacks Debian's Prometheus and promtool into .deps/prometheus. Installed, it would start a service.
+need_prometheus() (
+    root=$(realpath -m .deps/prometheus)
+    command -v apt-get >/dev/null || return 0
+    lock apt
+    [ ! -e "$root/usr/bin/promtool" ] || return 0
+    echo "Unpacking Debian's Prometheus into .deps/prometheus..." >&2
+    mkdir -p "$root" && cd "$root" || exit
+    as_root apt-get update -qq || true
+    # From Debian 13 on, promtool is a package of its own.
+    for package in prometheus promtool; do
+        [ ! -e usr/bin/promtool ] || break
+        apt-get download -qq -o "APT::Sandbox::User=$(id -un)" "$package" &&
+            dpkg-deb -x "$package"_*.deb . && rm "$package"_*.deb ||
+            echo "That failed, so what needs it cannot run." >&2
+    done
+)
+
 need_conda_parts() {
     if ! find_conda >/dev/null; then
         echo "Install micromamba to run the tests of NVIDIA's driver, PyTorch, other Pythons and the packages." >&2
@@ -146,8 +164,6 @@ need_conda_parts() {
     fi
     need_x86_64_root
     need_conda driver cuda-compat=13.2
-    # Debian's package would start a service.
-    need_conda prometheus prometheus=2.34
     local version
     for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
         need_conda "python-$version" "python=$version"
@@ -165,7 +181,7 @@ need_lint_tools() {
 }
 
 need_test_tools() {
-    together need_conda_parts need_venv need_aarch64_root \
+    together need_conda_parts need_venv need_aarch64_root need_prometheus \
         "need_packages ${BUILD_PACKAGES[*]} ${PACKAGE_PACKAGES[*]} ${CROSS_PACKAGES[*]} ${TEST_PACKAGES[*]}"
     command -v nvcc >/dev/null ||
         echo "Put the CUDA toolkit's nvcc on PATH to run the tests that need it." >&2

@@ -49,13 +49,27 @@ static const struct vt_command *find_command(const char *name) {
     return vt_commands[i];
 }
 
+/* What may have been meant by a first word that is neither a command nor a flag. */
+static const char *suggestion(const char *word) {
+    if (vt_ends(word, ".json") || vt_ends(word, ".ledger"))
+        return vt_format("; did you mean vramtrack report %s?", word);
+    if (strchr(word, '/') || vt_starts(word, "python"))
+        return vt_format("; did you mean vramtrack run -- %s?", word);
+    const char *names = "help";
+    for (size_t i = 0; vt_commands[i]->summary; i++)
+        names = vt_format("%s|%s", names, vt_commands[i]->name);
+    const char *command = vt_suggestion(word + strspn(word, "-"), "", names);
+    const char *flag = vt_flag_suggestion(word, flags);
+    return *flag && (*word == '-' || !*command) ? flag : command;
+}
+
 static int flag_key(const char *word) {
     if (vt_equal(word, "-h") || vt_equal(word, "help"))
         return HELP;
     for (const struct vt_flag_row *flag = flags; flag->name; flag++)
         if (vt_starts(word, "--") && vt_equal(word + 2, flag->name))
             return flag->key;
-    vt_usage_error("unknown %s '%s'", *word == '-' ? "flag" : "command", word);
+    vt_usage_error("unknown %s '%s'%s", *word == '-' ? "flag" : "command", word, suggestion(word));
 }
 
 static int dispatch(int argc, char **argv) {

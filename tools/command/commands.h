@@ -37,6 +37,13 @@ extern const struct vt_command vt_finish_command, vt_snapshot_command, vt_place_
 /* Says what is wrong and where help is, and ends the command with status 2. */
 _Noreturn void vt_usage_error(const char *format, ...) VT_PRINTF(1);
 
+/* For the end of an error: "; did you mean X?" with the one of `choices`, given as "a|b", that is
+ * most like the word that was typed, after `prefix`. It is "" if none is much like it. */
+const char *vt_suggestion(const char *typed, const char *prefix, const char *choices);
+
+/* The same for an unknown flag, as it was typed, among these rows, --help and --version. */
+const char *vt_flag_suggestion(const char *typed, const struct vt_flag_row *flags);
+
 /* The next flag's key, with its value in optarg; or -1, with the first operand at optind. It deals
  * with --help, --version and bad flags itself. */
 int vt_next_flag(const struct vt_command *command, int argc, char **argv);

@@ -42,6 +42,13 @@ static void print_help(const struct vt_command *command) {
     }
 }
 
+static _Noreturn void refuse_flag(const struct vt_command *command, const char *typed) {
+    for (const struct vt_flag_row *flag = command->flags; flag->name; flag++)
+        if (vt_starts(typed, vt_format("--%s=", flag->name)))
+            vt_usage_error("--%s takes no value", flag->name);
+    vt_usage_error("unknown flag %s%s", typed, vt_flag_suggestion(typed, command->flags));
+}
+
 int vt_next_flag(const struct vt_command *command, int argc, char **argv) {
     size_t count = 0;
     bool output = false;
@@ -55,7 +62,7 @@ int vt_next_flag(const struct vt_command *command, int argc, char **argv) {
     options[count + 1] = (struct option){"version", no_argument, NULL, VERSION};
 
     current = command;
-    int index = -1;
+    int index = -1, start = optind;
     int key = getopt_long(argc, argv,
                           vt_format("%s:h%s", command->flags_first ? "+" : "", output ? "o:" : ""),
                           options, &index);
@@ -70,14 +77,15 @@ int vt_next_flag(const struct vt_command *command, int argc, char **argv) {
     }
     if (key == ':')
         vt_usage_error("%s needs a value", given);
+    /* In a word of several short flags, such as -format, getopt has not moved past the word. */
     if (key == '?')
-        vt_usage_error("unknown flag %s",
-                       optopt && !vt_starts(given, "--") ? vt_format("-%c", optopt) : given);
+        refuse_flag(command, optind == start || *given != '-' ? argv[optind] : given);
     if (key == -1)
         return key;
     for (last = command->flags; last->key != key;)
         last++;
-    /* An abbreviation would stop working once a later release had a second flag that starts so. */
+    /* An abbreviation is refused: it would stop working when a later release added a second flag
+     * with the same start. */
     const char *typed = index < 0 ? NULL : argv[optind - 1 - (optarg == given)];
     if (typed && strcspn(typed + 2, "=") != strlen(last->name))
         vt_usage_error("unknown flag %s; did you mean --%s?", typed, last->name);
@@ -105,7 +113,8 @@ int vt_choice_flag(void) {
     for (int index = 0; rest; index++)
         if (vt_equal(strsep(&rest, "|"), optarg))
             return index;
-    vt_usage_error("--%s takes %s, not '%s'", last->name, last->value, optarg);
+    vt_usage_error("--%s takes %s, not '%s'%s", last->name, last->value, optarg,
+                   vt_suggestion(optarg, "", last->value));
 }
 
 void vt_no_operands(int argc, char **argv) {
