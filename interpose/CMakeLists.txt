@@ -3,6 +3,10 @@ add_library(vramtrack_library SHARED ${sources})
 target_include_directories(vramtrack_library PRIVATE . ${UTHASH_INCLUDE})
 target_link_libraries(vramtrack_library PRIVATE vramtrack_headers vramtrack_warnings
                       Threads::Threads ${CMAKE_DL_LIBS})
+# Exceptions pass through hooks. The compiler refers to what unwinding.c defines only as it writes
+# machine code, which is too late for link-time optimization to see.
+target_compile_options(vramtrack_library PRIVATE -fexceptions)
+set_source_files_properties(base/unwinding.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 # Our own references must reach our own hooks, and the exit handler must outlive any dlclose.
 target_link_options(vramtrack_library PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete -Wl,-z,now -Wl,-z,defs
                     -Wl,--as-needed -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -62,13 +62,20 @@ static void come_back(struct vt_call *call) {
  * did is unknown: it is taken to have done nothing, and the meter finds the rest. */
 static void abandon(void *argument) {
     struct vt_call *call = argument;
+    call->forwarded = false;
+    call->error_number = *vt_self.error_number;
     come_back(call);
     call->result = CUDA_ERROR_NOT_SUPPORTED;
     call->handled = true;
     (void)vt_call_end(call);
 }
 
+VT_RARE void vt_call_unwound(struct vt_call *call) {
+    pop_cleanup(&call->cleanup, 1);
+}
+
 void vt_call_forward(struct vt_call *call) {
+    call->forwarded = true;
     if (call->runtime) {
         call->outer = vt_self.runtime_call;
         vt_self.runtime_call = call;
@@ -85,6 +92,7 @@ static bool succeeded(const struct vt_call *call) {
 bool vt_call_returned(struct vt_call *call, CUresult result) {
     call->error_number = *vt_self.error_number;
     call->result = result;
+    call->forwarded = false;
     pop_cleanup(&call->cleanup, 0);
     come_back(call);
     if (result == CUDA_ERROR_DEINITIALIZED && !vt_exiting() && !call->runtime && call->releases)

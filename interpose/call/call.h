@@ -25,6 +25,7 @@ struct vt_call {
     bool releases;         /* it frees something, so "shutting down" counts as success */
     bool question;         /* programs expect it to fail: only want of memory is a failure */
     bool skip;             /* "before" found that "after" has nothing to do */
+    bool forwarded;        /* the real function is running */
     struct vt_call *outer; /* runtime: the wrapper around this one */
     struct vt_device *device;
     struct vt_context *context;
@@ -47,6 +48,14 @@ bool vt_call_begin(struct vt_call *call, const char *api, bool per_thread, bool 
 /* Just before the real function, and with its result; the second says whether it succeeded. */
 void vt_call_forward(struct vt_call *call);
 bool vt_call_returned(struct vt_call *call, CUresult result);
+
+/* For the cleanup attribute: ends a call whose real function an exception has left. */
+void vt_call_unwound(struct vt_call *call);
+
+static inline void vt_call_end_if_unwound(struct vt_call **call) {
+    if ((*call)->forwarded)
+        vt_call_unwound(*call);
+}
 
 CUresult vt_call_end(struct vt_call *call);
 

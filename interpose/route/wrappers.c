@@ -19,6 +19,7 @@
         if (!vt_call_begin(call, #base, IS_PER_THREAD(symbol), runtime))                           \
             return real arguments;                                                                 \
         before;                                                                                    \
+        struct vt_call *guard __attribute__((cleanup(vt_call_end_if_unwound), unused)) = call;     \
         vt_call_forward(call);                                                                     \
         if (vt_call_returned(call, real arguments)) {                                              \
             after;                                                                                 \
