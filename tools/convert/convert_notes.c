@@ -34,6 +34,10 @@ static void recorded_notes(struct vt_conversion *conversion) {
                                  "The ledger had no room for more stacks, so the later ones share "
                                  "a site with no stack. Totals are right",
                                  "."},
+        [VT_NOTE_CLOSED_POOL] =
+            {"closed_pool", "A pool is shown as one row, since its blocks cannot be followed (",
+             ")."},
+        [VT_NOTE_LABEL_LIMIT] = {"label_limit", "Labels beyond the first 4096 share one text", "."},
         [VT_NOTE_BYPASS] = {"bypass",
                             "These were loaded with RTLD_DEEPBIND or dlmopen, so their CUDA calls "
                             "were not seen: ",
@@ -52,7 +56,7 @@ static void recorded_notes(struct vt_conversion *conversion) {
                 joined(lists[record->note], counts[record->note] < 7 ? text : "and more");
     }
     for (int i = VT_NOTE_SETTING + 1; i < VT_NOTES; i++)
-        if (lists[i])
+        if (lists[i] && sentences[i].name)
             note(conversion->process, sentences[i].name,
                  vt_format("%s%s%s", sentences[i].before, lists[i], sentences[i].after));
 }
