@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 #include "stack/modules.h"
+#include "stack/tables.h"
 
 static uint16_t *slot_of(struct vt_places *places, uint64_t address) {
     for (uint64_t i = address * 0x9e3779b97f4a7c15 >> 48;; i++) {
@@ -13,15 +14,15 @@ static uint16_t *slot_of(struct vt_places *places, uint64_t address) {
 
 VT_RARE static struct vt_place *add(struct vt_places *places, uint64_t address, uint16_t *slot) {
     struct vt_loads loads = vt_count_loads();
-    struct vt_module module = {0};
+    uint64_t identity = 0;
     vt_modules_update(loads);
     if (vt_lock()) {
-        const struct vt_module *found = vt_module_at(address - 1);
-        module = found ? *found : module;
+        const struct vt_module *module = vt_module_at(address - 1);
+        identity = module ? module->identity : 0;
         vt_unlock();
     }
     struct vt_place *place = &places->passing;
-    if (module.loaded) {
+    if (identity) {
         place = &places->all[places->count++];
         *slot = (uint16_t)places->count;
         if (!places->may_go_stale && !vt_is_permanent((void *)(address - 1))) {
@@ -29,10 +30,10 @@ VT_RARE static struct vt_place *add(struct vt_places *places, uint64_t address, 
             places->unloads = loads.unloads;
         }
     }
-    *place = (struct vt_place){.address = address,
-                               .name = vt_is_ours((void *)address) ? 0 : address ^ module.identity,
-                               .caller = places->all,
-                               .step.type = module.loaded ? VT_STEP_UNKNOWN : VT_STEP_NO_TABLE};
+    *place = (struct vt_place){address, identity ? address ^ identity : 1, place,
+                               vt_find_step(address)};
+    if (vt_is_ours((void *)address))
+        place->name = 0;
     return place;
 }
 
@@ -46,7 +47,6 @@ bool vt_places_check(struct vt_places *places, unsigned room) {
         (!places->may_go_stale || vt_count_loads().unloads == places->unloads))
         return true;
     memset(places->index, 0, sizeof places->index);
-    places->all[0] = (struct vt_place){0};
     places->count = 0;
     places->may_go_stale = false;
     return false;

@@ -2,11 +2,13 @@
 #ifndef VT_PLACES_H
 #define VT_PLACES_H
 
-#include "stack/libunwind.h"
+#include "stack/step.h"
 
 struct vt_place {
     uint64_t address;
-    uint64_t name;           /* differs for another library at this address; 0 in our own code */
+    /* What stands for it in a stack's digest. It differs for another library at this address, is
+     * the same for all generated code, whose addresses mean nothing later, and is 0 for ours. */
+    uint64_t name;
     struct vt_place *caller; /* the one that came next the last time: a guess, never NULL */
     struct vt_step step;
 };
@@ -27,7 +29,7 @@ struct vt_places {
  * Returns whether they were kept. */
 bool vt_places_check(struct vt_places *places, unsigned room);
 
-/* Finds it, or makes it with an unknown step. */
+/* Finds it, or makes it. The place `passing` holds only until the next call. */
 struct vt_place *vt_place(struct vt_places *places, uint64_t address);
 
 #endif

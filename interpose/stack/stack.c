@@ -16,7 +16,7 @@ enum { DEPTH = VT_NATIVE_DEPTH + VT_PYTHON_DEPTH, NAMES = VT_NATIVE_DEPTH + VT_O
 
 struct scratch {
     size_t salted;
-    uint64_t names[NAMES], salts[NAMES + VT_PYTHON_DEPTH + 4];
+    uint64_t salts[NAMES + VT_PYTHON_DEPTH + 4];
     struct vt_unwind native;
     struct vt_python_walk python;
 };
@@ -72,8 +72,8 @@ static vt_ref store(const struct scratch *scratch, uint32_t flags) {
     struct vt_stack_record *stack = &buffer.record;
     stack->flags = flags;
     stack->count = 0;
-    for (size_t i = 0; i < scratch->native.count; i++)
-        stack->frames[stack->count++] = native_frame(scratch->native.addresses[i]);
+    for (size_t i = 0; i < scratch->native.stack.count; i++)
+        stack->frames[stack->count++] = native_frame(scratch->native.stack.addresses[i]);
     for (size_t i = 0; i < scratch->python.count; i++)
         stack->frames[stack->count++] = python_frame(&scratch->python.frames[i]);
     struct vt_module *interpreter = vt_module_at((uintptr_t)scratch->python.interpreter);
@@ -101,11 +101,11 @@ VT_RARE static void make_salts(struct scratch *scratch, size_t count) {
 /* Leaves out the frames within `size` bytes of the interpreter's start. They change as it
  * specializes a loop, are not shown, and must not split one line into several sites. */
 static unsigned __int128 native_sum(struct scratch *scratch, uint64_t size) {
-    uint64_t *names = scratch->names;
-    size_t count = size ? 0 : scratch->native.count;
-    for (size_t i = 0; size && i < scratch->native.count; i++) {
+    uint64_t *names = scratch->native.stack.names;
+    size_t count = size ? 0 : scratch->native.stack.count;
+    for (size_t i = 0; size && i < scratch->native.stack.count; i++) {
         names[count] = names[i];
-        count += scratch->native.addresses[i] - scratch->python.interpreter_start >= size;
+        count += scratch->native.stack.addresses[i] - scratch->python.interpreter_start >= size;
     }
     names[count] = 0;
     unsigned __int128 sum = 0;
@@ -163,30 +163,27 @@ static void fetch_site_after(vt_ref stack, size_t frames) {
 }
 
 vt_ref vt_stack(void) {
-#if defined(__aarch64__)
-    __asm__ volatile("" : : "r"(__builtin_frame_address(0))); /* vt_unwind needs a frame pointer */
-#endif
     struct scratch *scratch = vt_scratch(VT_SCRATCH_STACK, sizeof *scratch);
     if (!scratch)
         return 0;
     const struct vt_python_walk *python = &scratch->python;
-    struct vt_recent *recent = vt_unwind(&scratch->native, scratch->names, true);
+    struct vt_recent *recent = vt_unwind(&scratch->native, true);
     vt_python_walk(&scratch->python, vt_modules_loads());
     if (scratch->salted < NAMES + python->count + 4)
         make_salts(scratch, NAMES + python->count + 4);
     uint64_t left_out = python->count ? python->interpreter_end - python->interpreter_start : 0;
-    for (;; recent = vt_unwind(&scratch->native, scratch->names, false)) {
+    for (;; recent = vt_unwind(&scratch->native, false)) {
         bool recalled = scratch->native.recalled;
         if (!recalled) {
             recent->sum = native_sum(scratch, recent->left_out = left_out);
-            recent->cut = scratch->native.cut;
+            recent->cut = scratch->native.stack.cut;
         }
         uint32_t flags = (recent->cut || python->cut ? VT_STACK_CUT : 0) |
                          (python->foreign_thread ? VT_STACK_NO_PYTHON_THREAD : 0);
         struct digest digest = digest_of(scratch, recent->sum, flags);
         vt_ref ref = recent->left_out == left_out ? find(&digest) : 0;
         if (ref && !recalled)
-            fetch_site_after(ref, scratch->native.count + python->count);
+            fetch_site_after(ref, scratch->native.stack.count + python->count);
         if (ref || !recalled)
             return ref ? ref : add(scratch, digest, flags);
     }

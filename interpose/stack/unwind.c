@@ -1,169 +1,82 @@
-/* libunwind unwinds each stack that has a return address new to the thread, and the step that it
- * takes from there is remembered. Other stacks are replayed: every frame is read from the stack
- * every time, by the remembered steps. Where neither can serve, glibc's backtrace does. */
+/* There are three ways to a stack, and the first that applies is taken:
+ *
+ * 1. It is a recent one, if every word that was read for that one is unchanged.
+ * 2. The quick walk follows frames of the two common forms on the thread's own stack.
+ * 3. walk.c follows any other, as far as it safely can.
+ *
+ * The first two read only between the stack pointer and the end of the thread's own stack. */
 #include "stack/unwind.h"
 
-#include <gnu/libc-version.h>
+#include <errno.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 
 #include "base/base.h"
-#include "stack/modules.h"
 
-static inline uint64_t without_signature(uint64_t address) {
-#if defined(__aarch64__)
-    register uint64_t link __asm__("x30") = address;
-    __asm__("hint #7" : "+r"(link)); /* xpaclri */
-    address = link;
-#endif
-    return address;
-}
+/* With no limit on its size, the main thread's stack is said to reach down to the next mapping,
+ * and later mappings may come between. The kernel keeps at least this much clear of them. */
+#define CLEAR_BELOW_STACK ((size_t)128 << 20)
 
 VT_RARE static void find_bounds(struct vt_unwind *unwind) {
     pthread_attr_t attributes;
     void *low = NULL;
     size_t size = 1;
+    int error = errno;
     if (!pthread_getattr_np(pthread_self(), &attributes)) {
         pthread_attr_getstack(&attributes, &low, &size);
         pthread_attr_destroy(&attributes);
     }
-    unwind->low = (uintptr_t)low;
     unwind->high = (uintptr_t)low + size;
+    unwind->low = unwind->high - VT_MIN(size, CLEAR_BELOW_STACK);
+    errno = error;
 }
 
-static void take_lesson(void *argument, uint64_t address, struct vt_step step) {
-    struct vt_unwind *unwind = argument;
-    unwind->lessons[unwind->learned].address = address;
-    unwind->lessons[unwind->learned++].step = step;
-}
-
-VT_RARE static void learn(struct vt_unwind *unwind) {
-    int cancel;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-    unwind->learned = 0;
-    vt_libunwind(&unwind->libunwind, VT_COUNT(unwind->lessons), take_lesson, unwind);
-    pthread_setcancelstate(cancel, NULL);
-    /* The first is no return address. */
-    for (size_t i = 1; i < unwind->learned; i++) {
-        struct vt_place *place = vt_place(&unwind->places, unwind->lessons[i].address);
-        if (place->step.type == VT_STEP_UNKNOWN)
-            place->step = unwind->lessons[i].step;
-    }
-}
-
-/* Whether a stack that ends here is whole. Without libunwind's word, it is if it ends in the
- * program's entry, in the C library, which starts threads, or in the loader, which runs
- * constructors.
- */
-static bool is_outermost(const struct vt_place *place) {
-    enum { ENTRY_SIZE = 64 };
-    if (place->step.type == VT_STEP_OUTERMOST || place->address - getauxval(AT_ENTRY) <= ENTRY_SIZE)
-        return true;
-    if (!vt_lock())
-        return false;
-    const struct vt_module *module = vt_module_at(place->address);
-    bool starts = module && (vt_is_loader(module->bias) ||
-                             module == vt_module_at((uintptr_t)gnu_get_libc_version()));
-    vt_unlock();
-    return starts;
-}
-
-VT_RARE static void by_glibc(struct vt_unwind *unwind, uint64_t *names) {
-    static int (*known)(void **, int);
-    /* From the C library itself: a program that links libunwind has a `backtrace` of that one's. */
-    if (!VT_LOAD(known))
-        VT_STORE(known, vt_symbol_in("libc.so.6", "backtrace"));
-    __typeof__(known) backtrace = VT_LOAD(known);
-    void *addresses[VT_COUNT(unwind->addresses)], *saved = vt_dlerror_save();
-    int depth = 0;
-    if (backtrace) {
-        backtrace(addresses, 0); /* the first call uses the loader, which fork must not wait for */
-        vt_walk_enter();
-        depth = backtrace(addresses, VT_COUNT(addresses));
-        vt_walk_leave();
-    }
-    vt_dlerror_restore(saved);
-    unwind->count = 0;
-    for (int i = 0; i < depth && unwind->count <= VT_NATIVE_DEPTH; i++) {
-        unwind->addresses[unwind->count] = (uintptr_t)addresses[i];
-        names[unwind->count] = vt_place(&unwind->places, (uintptr_t)addresses[i])->name;
-        unwind->count += names[unwind->count] != 0;
-    }
-    uint64_t last = depth ? (uintptr_t)addresses[depth - 1] : 0;
-    unwind->cut =
-        !last || unwind->count > VT_NATIVE_DEPTH || !is_outermost(vt_place(&unwind->places, last));
-    unwind->count = VT_MIN(unwind->count, (size_t)VT_NATIVE_DEPTH);
-}
-
-/* On x86-64, code with no table may keep a frame pointer. Whether it did shows later: the frames
- * beyond it count only if they lead to the thread's outermost one. */
-#if defined(__x86_64__)
-static const struct vt_step guess = {VT_STEP_FROM_FP, 16, -8, -16};
-#else
-static const struct vt_step guess = {.type = VT_STEP_NO_TABLE};
-#endif
-
-enum outcome { DONE, NEW_PLACE, BEYOND_US };
-
-/* `frame` holds a saved frame pointer and a return address. This is not
- * sanitized, because a wrong guess reads other functions' locals. */
-__attribute__((noinline)) VT_UNCHECKED static enum outcome replay(struct vt_unwind *unwind,
-                                                                  uint64_t *restrict names,
-                                                                  const uint64_t *frame,
-                                                                  struct vt_recent *recent) {
-    struct vt_places *places = &unwind->places;
+/* False if the stack needs the other walk. This is not sanitized, because it reads other
+ * functions' frames. */
+__attribute__((noinline)) VT_UNCHECKED static bool walk_quickly(struct vt_unwind *unwind,
+                                                                struct vt_recent *recent) {
+    struct vt_walker *walker = &unwind->walker;
+    struct vt_places *places = &walker->places;
+    struct vt_native_stack *stack = &unwind->stack;
     struct vt_word *word = recent->words;
-    *word++ = (struct vt_word){frame + 1, frame[1]};
-    const uint64_t *fp_place = frame;
-    uint64_t address = without_signature(frame[1]);
-    /* On aarch64 this is only a lower bound, but there the next step is from the frame pointer. */
-    uint64_t sp = (uintptr_t)(frame + 2);
-    /* A coroutine's or a signal's stack has no known end, so nothing is guessed there. */
-    uint64_t end = sp >= unwind->low && sp < unwind->high ? unwind->high : UINT64_MAX;
-    struct vt_place *place = vt_place(places, address);
+    const uint64_t *fp_place = &walker->start[VT_FP];
+    uint64_t sp = walker->start[VT_SP], end = walker->own_end;
+    struct vt_place *place = vt_place(places, walker->start[VT_IP]);
     size_t count = 0;
-    bool guessed = false, lasting = true;
     while (count <= VT_NATIVE_DEPTH && word + 2 <= recent->words + VT_COUNT(recent->words)) {
         const struct vt_step *step = &place->step;
         if (__builtin_expect(step->type != VT_STEP_FROM_SP, 0)) {
-            if (step->type == VT_STEP_NO_TABLE && end != UINT64_MAX) {
-                guessed = true;
-                step = &guess;
-            }
-            uint64_t fp = *fp_place;
-            if (step->type != VT_STEP_FROM_FP || fp < sp || fp > end || fp % 8)
+            if (step->type != VT_STEP_FROM_FP)
                 break;
+            uint64_t fp = *fp_place;
+            if (fp < sp || fp > end || fp % 8)
+                return false;
             *word++ = (struct vt_word){fp_place, sp = fp};
         }
-        if ((sp += (uint64_t)step->size) > end)
-            return BEYOND_US;
-        const uint64_t *address_place = (const uint64_t *)(sp + (uint64_t)step->return_address);
-        *word++ = (struct vt_word){address_place, address = *address_place};
-        address = without_signature(address);
-        if (step->frame_pointer)
-            fp_place = (const uint64_t *)(sp + (uint64_t)step->frame_pointer);
+        if ((sp += (uint64_t)step->offset[VT_SP]) > end)
+            return false;
+        const uint64_t *address_place = (const uint64_t *)(sp + (uint64_t)step->offset[VT_IP]);
+        uint64_t address = *address_place;
+        *word++ = (struct vt_word){address_place, address};
+        address = vt_unsigned_address(address);
+        if (step->from[VT_FP] != VT_KEPT)
+            fp_place = (const uint64_t *)(sp + (uint64_t)step->offset[VT_FP]);
         struct vt_place *caller = place->caller;
         if (__builtin_expect(caller->address != address, 0)) {
-            caller = vt_place(places, address);
-            lasting &= caller != &places->passing;
-            place->caller = caller == &places->passing ? places->all : caller;
+            if ((caller = vt_place(places, address)) == &places->passing)
+                return false;
+            place->caller = caller;
         }
         place = caller;
-        unwind->addresses[count] = address;
-        count += (names[count] = place->name) != 0;
+        stack->addresses[count] = address;
+        count += (stack->names[count] = place->name) != 0;
     }
-    unwind->cut = count > VT_NATIVE_DEPTH;
-    unwind->count = count - unwind->cut;
-    if (unwind->cut ? !guessed
-                    : place->step.type == VT_STEP_OUTERMOST && place->step.size == (int32_t)sp) {
-        recent->count = (size_t)(word - recent->words);
-        recent->frame = lasting ? frame : NULL;
-        return DONE;
-    }
-    return place->step.type == VT_STEP_UNKNOWN ? NEW_PLACE : BEYOND_US;
+    stack->count = VT_MIN(count, (size_t)VT_NATIVE_DEPTH);
+    stack->cut = count > VT_NATIVE_DEPTH || place->step.type == VT_STEP_BLOCKED;
+    recent->count = (size_t)(word - recent->words);
+    return stack->cut || place->step.type == VT_STEP_OUTERMOST;
 }
 
-/* From the innermost outward, so that it reads nothing that a replay would not. */
+/* From the innermost outward, so that it reads nothing that a walk would not. */
 VT_UNCHECKED static bool is_unchanged(const struct vt_recent *recent) {
     const struct vt_word *end = recent->words + recent->count;
 #pragma GCC unroll 4
@@ -173,25 +86,38 @@ VT_UNCHECKED static bool is_unchanged(const struct vt_recent *recent) {
     return true;
 }
 
-__attribute__((noinline)) struct vt_recent *vt_unwind(struct vt_unwind *unwind, uint64_t *names,
-                                                      bool recall) {
-    if (!vt_places_check(&unwind->places, 4 * VT_COUNT(unwind->lessons)))
+/* Stores the registers of the function that it is in, in the order of enum vt_register. */
+VT_INLINE void store_registers(uint64_t (*registers)[VT_REGISTERS]) {
+#if defined(__x86_64__)
+    __asm__ volatile("mov %%rsp, (%1); mov %%rbp, 8(%1); mov %%rbx, 16(%1);"
+                     "lea 0(%%rip), %%rax; mov %%rax, 24(%1)"
+                     : "=m"(*registers)
+                     : "r"(registers)
+                     : "rax");
+#else
+    __asm__ volatile("mov x9, sp; stp x9, x29, [%1]; adr x9, .; stp x30, x9, [%1, 16]"
+                     : "=m"(*registers)
+                     : "r"(registers)
+                     : "x9");
+#endif
+}
+
+__attribute__((noinline)) struct vt_recent *vt_unwind(struct vt_unwind *unwind, bool recall) {
+    struct vt_walker *walker = &unwind->walker;
+    if (!vt_places_check(&walker->places, 2 * VT_COUNT(unwind->recent->words)))
         for (size_t i = 0; i < VT_COUNT(unwind->recent); i++)
-            unwind->recent[i].frame = NULL;
-    const uint64_t *frame = __builtin_frame_address(0);
-    struct vt_recent *recent = &unwind->recent[(uintptr_t)frame * 0x9e3779b97f4a7c15 >> 60];
-    if ((unwind->recalled = recall && recent->frame == frame && is_unchanged(recent)))
+            unwind->recent[i].start = 0;
+    store_registers(&walker->start);
+    uint64_t sp = walker->start[VT_SP];
+    struct vt_recent *recent = &unwind->recent[sp * 0x9e3779b97f4a7c15 >> 60];
+    if ((unwind->recalled = recall && recent->start == sp && is_unchanged(recent)))
         return recent;
 
     if (!unwind->high)
         find_bounds(unwind);
-    recent->frame = NULL;
-    enum outcome outcome = replay(unwind, names, frame, recent);
-    if (outcome == NEW_PLACE) {
-        learn(unwind);
-        outcome = replay(unwind, names, frame, recent);
-    }
-    if (outcome != DONE)
-        by_glibc(unwind, names);
+    walker->own_end = sp >= unwind->low && sp < unwind->high ? unwind->high : 0;
+    recent->start = walker->own_end && walk_quickly(unwind, recent) ? sp : 0;
+    if (!recent->start)
+        vt_walk(walker, &unwind->stack);
     return recent;
 }
