@@ -52,6 +52,7 @@ def test_each_caller_reaches_its_own_runtime(box, scope):
     profile = box.scenario(
         "routes.two_local_runtimes",
         SCOPE=scope,
+        SIM_RUNTIME="own_device",
         NEW=PROGRAMS / "libfirst_plugin.so",
         OLD=PROGRAMS / "libold_plugin.so",
     )

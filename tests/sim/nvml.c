@@ -53,6 +53,10 @@ nvmlReturn_t nvmlInit_v2(void) {
     return 0;
 }
 
+nvmlReturn_t nvmlInit(void) {
+    return nvmlInit_v2();
+}
+
 nvmlReturn_t nvmlShutdown(void) {
     return 0;
 }
@@ -72,8 +76,18 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device)
     return 0;
 }
 
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *id, nvmlDevice_t *device) {
+    NEED(strchr(id, ':'), NVML_NOT_FOUND);
+    return nvmlDeviceGetHandleByIndex_v2(strtoul(strchr(id, ':') + 1, NULL, 16) - 1, device);
+}
+
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) {
+    return cuDriverGetVersion(version);
+}
+
+/* XLA needs a version that is three numbers. */
 nvmlReturn_t nvmlSystemGetDriverVersion(char *text, unsigned size) {
-    snprintf(text, size, "0.0-simulated");
+    snprintf(text, size, "%s", getenv("SIM_DRIVER") ?: "0.0-simulated");
     return 0;
 }
 
@@ -187,4 +201,26 @@ nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device, uns
     READING;
     NEED(MODE("mps"), NOT_SUPPORTED);
     return list(gpu_of(device), true, count, out);
+}
+
+/* PyTorch wants these to exist. The simulated GPUs have no links between them. */
+#define UNSUPPORTED(name)                                                                          \
+    nvmlReturn_t name(void) {                                                                      \
+        return NOT_SUPPORTED;                                                                      \
+    }
+UNSUPPORTED(nvmlDeviceGetGpuFabricInfoV)
+UNSUPPORTED(nvmlDeviceGetNvLinkRemoteDeviceType)
+UNSUPPORTED(nvmlDeviceGetNvLinkRemotePciInfo_v2)
+
+/* The first version, with shorter records. PyTorch lists other processes with it. */
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned *count,
+                                                  unsigned long long (*out)[2]) {
+    nvmlProcessInfo_v2_t *entries = calloc(*count + 1, sizeof *entries);
+    nvmlReturn_t result = nvmlDeviceGetComputeRunningProcesses_v2(device, count, entries);
+    for (unsigned i = 0; !result && i < *count; i++) {
+        out[i][0] = entries[i].pid;
+        out[i][1] = entries[i].usedGpuMemory;
+    }
+    free(entries);
+    return result;
 }

@@ -99,7 +99,7 @@ void sim_leave(const char **function) {
 
 int64_t sim_footprint(int gpu) {
     int64_t sum = 0;
-    for (int kind = 0; kind <= HIDDEN; kind++)
+    for (int kind = 0; !sim.checkpointed && kind <= HIDDEN; kind++)
         sum += sim.gpus[gpu].books[kind];
     return sum;
 }
@@ -141,6 +141,8 @@ void sim_resize(struct thing *thing, int64_t bytes) {
 void sim_destroy(struct thing *thing) {
     sim_resize(thing, 0);
     HASH_DEL(sim.things, thing);
+    if (thing->key.type == T_KERNEL)
+        free(thing->name);
     free(thing);
 }
 

@@ -39,7 +39,7 @@ void sim_load_libraries(struct thing *context) {
 
 static struct thing *make_code(struct thing *context, const char *image) {
     struct thing *code = sim_make(T_CODE, 0, context, HOST, CODE, 0);
-    code->image.code = number(image, "code=", 8 << 20);
+    code->image.code = number(image, "code=", sim_setting("SIM_CODE", 8 << 20));
     code->image.kernel = number(image, "kernel=", 0);
     code->image.eager = number(image, "eager=", code->image.code);
     code->image.local = number(image, "local=", 0);
@@ -98,7 +98,7 @@ static CUresult find_kernel(void **out, struct thing *code, const char *name) {
     }
     struct thing *kernel = *out = sim_make(T_KERNEL, 0, code->context, HOST, CODE, 0);
     kernel->parent = code;
-    snprintf(kernel->name, sizeof kernel->name, "%s", name);
+    kernel->name = strdup(name);
     return 0;
 }
 
@@ -144,15 +144,22 @@ CUresult cuLibraryGetModule(CUmodule *out, CUlibrary library) {
     return 0;
 }
 
+/* All variables share one scratch area, because programs write to them and no kernel reads them. */
 CUresult cuLibraryGetGlobal(CUdeviceptr *out, size_t *bytes, CUlibrary library, const char *name) {
-    *out = (uintptr_t)name;
-    *bytes = 4;
+    static char variables[MIB];
+    NEED(name, INVALID_VALUE);
+    if (out)
+        *out = (uintptr_t)variables;
+    if (bytes)
+        *bytes = 4;
     return cuLibraryGetModule(&library, library);
 }
 
-TWIN(cuLibraryGetGlobal, cuModuleGetGlobal_v2,
-     (CUdeviceptr * out, size_t *bytes, CUmodule module, const char *name),
-     (out, bytes, module, name))
+#define OF_VARIABLE (CUdeviceptr * out, size_t * bytes, CUmodule module, const char *name)
+TWIN(cuLibraryGetGlobal, cuModuleGetGlobal_v2, OF_VARIABLE, (out, bytes, module, name))
+TWIN(cuLibraryGetGlobal, cuLibraryGetManaged, OF_VARIABLE, (out, bytes, module, name))
+TWIN(cuLibraryGetGlobal, cuLibraryGetUnifiedFunction,
+     (void **out, CUlibrary library, const char *name), ((CUdeviceptr *)out, NULL, library, name))
 
 CUresult cuFuncGetName(const char **name, CUfunction function) {
     ENTER(QUERY);
@@ -161,14 +168,18 @@ CUresult cuFuncGetName(const char **name, CUfunction function) {
     return 0;
 }
 
+TWIN(cuFuncGetName, cuKernelGetName, (const char **name, CUkernel kernel), (name, kernel))
+
 static CUresult launch(CUfunction function, CUstream stream) {
     IN_CONTEXT;
     struct thing *kernel = FIND(T_KERNEL, function), *graph = sim_capturing(stream);
     NEED(kernel, INVALID_HANDLE);
     if (graph) {
-        graph->graph.cost += sim_setting("SIM_NODE", 2 * MIB);
+        sim_add_node(graph);
         return prepare(kernel, true);
     }
+    if (strstr(kernel->name, "spin_kernel"))
+        sim_keep_busy(stream);
     char setting[128];
     snprintf(setting, sizeof setting, "SIM_LOCAL_%s", kernel->name);
     size_t local = (size_t)sim_setting(setting, kernel->parent->image.local);

@@ -1,3 +1,6 @@
+/* Contexts, and their limits. */
+#include <unistd.h>
+
 #include "sim.h"
 
 enum { DEFAULT_STACK = 1024, HEAP_LIMIT = 2 };
@@ -269,10 +272,20 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
     return 0;
 }
 
-CUresult cuCtxSynchronize(void) {
-    ENTER(QUERY);
-    IN_CONTEXT;
-    TRY(sim_unsafe());
-    sim_release_pools(context->gpu);
+/* The real driver moves all of the process's device memory to the host, and later back. */
+static CUresult set_checkpointed(int pid, bool checkpointed) {
+    ENTER(ACTION);
+    if (pid == getpid())
+        sim.checkpointed = checkpointed;
     return 0;
+}
+
+CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *options) {
+    (void)options;
+    return set_checkpointed(pid, true);
+}
+
+CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *options) {
+    (void)options;
+    return set_checkpointed(pid, false);
 }

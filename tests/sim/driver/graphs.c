@@ -8,7 +8,7 @@ static __thread struct thing *thread_stream;
 static struct thing *graph_pools[MAX_GPUS];
 static int captures;
 
-static struct thing *stream_of(CUstream handle) {
+struct thing *sim_stream(CUstream handle) {
     if (handle != CU_STREAM_PER_THREAD)
         return FIND(T_STREAM, handle);
     if (!thread_stream && sim_current())
@@ -17,7 +17,7 @@ static struct thing *stream_of(CUstream handle) {
 }
 
 struct thing *sim_capturing(CUstream handle) {
-    struct thing *stream = captures ? stream_of(handle) : NULL;
+    struct thing *stream = captures ? sim_stream(handle) : NULL;
     return stream ? stream->capture.graph : NULL;
 }
 
@@ -44,11 +44,15 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     return 0;
 }
 
+static int64_t stream_bytes(void) {
+    return sim_setting("SIM_STREAM", 2 * MIB);
+}
+
 CUresult cuStreamCreate(CUstream *out, unsigned flags) {
     (void)flags;
     ENTER(ACTION);
     IN_CONTEXT;
-    *out = sim_make(T_STREAM, 0, context, context->gpu, OBJECTS, 2 * MIB);
+    *out = sim_make(T_STREAM, 0, context, context->gpu, OBJECTS, stream_bytes());
     return 0;
 }
 
@@ -62,7 +66,7 @@ CUresult cuGreenCtxStreamCreate(CUstream *out, CUgreenCtx handle, unsigned flags
     ENTER(ACTION);
     struct thing *green = FIND(T_GREEN, handle);
     NEED(green, INVALID_HANDLE);
-    *out = sim_make(T_STREAM, 0, green->parent, green->gpu, OBJECTS, 2 * MIB);
+    *out = sim_make(T_STREAM, 0, green->parent, green->gpu, OBJECTS, stream_bytes());
     return 0;
 }
 
@@ -82,26 +86,46 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *out) {
     return 0;
 }
 
-CUresult cuStreamSynchronize(CUstream stream) {
-    (void)stream;
-    return cuCtxSynchronize();
-}
-
-TWIN(cuStreamSynchronize, cuStreamSynchronize_ptsz, (CUstream stream), (stream))
-TWIN(cuStreamSynchronize, cuEventSynchronize, (CUevent event), (event))
-TWIN(cuStreamSynchronize, cuCtxSynchronize_v2, (CUcontext context), (context))
-
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
     ENTER(QUERY);
     *status = sim_capturing(stream) != NULL;
     return 0;
 }
 
-CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph_out, const CUgraphNode **after, size_t *count) {
     ENTER(QUERY);
-    struct thing *stream = stream_of(handle);
+    struct thing *graph = sim_capturing(stream);
+    *status = graph != NULL;
+    if (id)
+        *id = graph ? (cuuint64_t)graph->graph.id : 0;
+    if (graph_out)
+        *graph_out = graph;
+    if (after)
+        *after = NULL;
+    if (count)
+        *count = 0;
+    return 0;
+}
+
+CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **after,
+                                   const CUgraphEdgeData **edges, size_t *count) {
+    if (edges)
+        *edges = NULL;
+    return cuStreamGetCaptureInfo_v2(stream, status, id, graph, after, count);
+}
+
+CUresult cuStreamBeginCaptureToGraph(CUstream handle, CUgraph graph, const CUgraphNode *after,
+                                     const CUgraphEdgeData *edges, size_t count,
+                                     CUstreamCaptureMode mode) {
+    (void)after, (void)edges, (void)count;
+    static int64_t ids;
+    ENTER(QUERY);
+    struct thing *stream = sim_stream(handle);
     NEED(stream && !stream->capture.graph, INVALID_VALUE);
-    stream->capture.graph = sim_make(T_GRAPH, 0, NULL, HOST, GRAPHS, 0);
+    stream->capture.graph = graph ? graph : sim_make(T_GRAPH, 0, NULL, HOST, GRAPHS, 0);
+    stream->capture.graph->graph.id = ++ids;
     stream->capture.mode = mode;
     stream->capture.thread = &thread_mode;
     stream->capture.broken = false;
@@ -109,9 +133,12 @@ CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
     return 0;
 }
 
+TWIN(cuStreamBeginCaptureToGraph, cuStreamBeginCapture_v2,
+     (CUstream stream, CUstreamCaptureMode mode), (stream, NULL, NULL, NULL, 0, mode))
+
 CUresult cuStreamEndCapture(CUstream handle, CUgraph *graph) {
     ENTER(QUERY);
-    struct thing *stream = stream_of(handle);
+    struct thing *stream = sim_stream(handle);
     NEED(stream && stream->capture.graph, INVALID_VALUE);
     *graph = stream->capture.graph;
     stream->capture.graph = NULL;
@@ -178,6 +205,23 @@ TWIN(cuGraphLaunch, cuGraphLaunch_ptsz, (CUgraphExec exec, CUstream stream), (ex
 TWIN(cuGraphLaunch, cuGraphUpload, (CUgraphExec exec, CUstream stream), (exec, stream))
 TWIN(cuGraphLaunch, cuGraphUpload_ptsz, (CUgraphExec exec, CUstream stream), (exec, stream))
 
+CUresult cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph from,
+                              CUgraphExecUpdateResultInfo *outcome) {
+    ENTER(ACTION);
+    struct thing *exec = FIND(T_EXEC, handle), *graph = FIND(T_GRAPH, from);
+    NEED(exec && graph, INVALID_VALUE);
+    exec->graph = graph->graph;
+    sim_resize(exec, graph->graph.cost);
+    *(CUgraphExecUpdateResult *)outcome = 0;
+    return 0;
+}
+
+CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph from, CUgraphNode *node,
+                           CUgraphExecUpdateResult *outcome) {
+    (void)node;
+    return cuGraphExecUpdate_v2(exec, from, outcome);
+}
+
 CUresult cuGraphExecDestroy(CUgraphExec exec) {
     ENTER(ACTION);
     NEED(FIND(T_EXEC, exec), INVALID_HANDLE);
@@ -196,10 +240,10 @@ CUresult cuDeviceGraphMemTrim(CUdevice device) {
 CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute,
                                       void *value) {
     ENTER(QUERY);
-    NEED(sim_gpu(device) >= 0 && attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT,
-         INVALID_VALUE);
+    NEED(sim_gpu(device) >= 0, INVALID_VALUE);
     TRY(sim_unsafe());
     const struct thing *pool = graph_pools[sim_gpu(device)];
-    *(uint64_t *)value = pool ? (uint64_t)pool->bytes : 0;
+    bool reserved = attribute >= CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT;
+    *(uint64_t *)value = pool && reserved ? (uint64_t)pool->bytes : 0;
     return 0;
 }

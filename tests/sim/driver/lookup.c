@@ -12,6 +12,12 @@ static const struct {
     const char *suffix;
 } variants[] = {
     {"cuCtxSynchronize", 13000, "_v2"},
+    {"cuGraphAddNode", 13040, "_v3"},
+    {"cuGraphAddNode", 12030, "_v2"},
+    {"cuGraphAddKernelNode", 12000, "_v2"},
+    {"cuGraphExecUpdate", 12000, "_v2"},
+    {"cuStreamGetCaptureInfo", 12030, "_v3"},
+    {"cuEventDestroy", 4000, "_v2"},
     {"cuCtxCreate", 12050, "_v4"},
     {"cuCtxCreate", 11040, "_v3"},
     {"cuCtxCreate", 3020, "_v2"},
@@ -59,18 +65,45 @@ static CUresult unknown_variant(CUdeviceptr *out, size_t bytes) {
     return cuMemAlloc_v2(out, bytes);
 }
 
+/* Nothing promises that a look-up gives an export. With SIM_LOOKUP=thunks it gives one of these. */
+#define THUNK(symbol, base, version, parameters, arguments, ...)                                   \
+    static CUresult thunk_##symbol parameters {                                                    \
+        return symbol arguments;                                                                   \
+    }
+#define THUNK_ROW(symbol, ...) {symbol, thunk_##symbol},
+#define WITH_THUNKS(X) VT_CONTEXT_HOOKS(X) VT_MEMORY_HOOKS(X) VT_POOL_HOOKS(X)
+WITH_THUNKS(THUNK)
+
+static void *thunk_for(void *export) {
+    static void *const thunks[][2] = {WITH_THUNKS(THUNK_ROW)};
+    for (size_t i = 0; i < sizeof thunks / sizeof *thunks; i++)
+        if (thunks[i][0] == export)
+            return thunks[i][1];
+    return export;
+}
+
+static void *variant(const char *name, const char *suffix, const char *ending) {
+    char symbol[128];
+    snprintf(symbol, sizeof symbol, "%s%s%s", name, suffix, ending);
+    return strncmp(name, "cu", 2) ? NULL : sim_export(symbol);
+}
+
 CUresult cuGetProcAddress_v2(const char *name, void **out, int version, cuuint64_t flags,
                              CUdriverProcAddressQueryResult *status) {
     const char *suffix = "";
-    for (size_t i = sizeof variants / sizeof *variants; i--;)
+    bool listed = false;
+    for (size_t i = sizeof variants / sizeof *variants; i--;) {
+        listed |= !strcmp(name, variants[i].name);
         if (!strcmp(name, variants[i].name) && version >= variants[i].since)
             suffix = variants[i].suffix;
-    char symbol[128];
-    snprintf(symbol, sizeof symbol, "%s%s_ptsz", name, suffix);
-    *out = flags & PER_THREAD_FLAG ? sim_export(symbol) : NULL;
-    symbol[strlen(symbol) - strlen("_ptsz")] = 0;
-    if (!*out && !strncmp(name, "cu", 2))
-        *out = sim_export(symbol);
+    }
+    *out = flags & PER_THREAD_FLAG ? variant(name, suffix, "_ptsz") : NULL;
+    if (!*out)
+        *out = variant(name, suffix, "");
+    if (!*out && !listed) /* Of many entries, only the second version is simulated. */
+        *out = variant(name, "_v2", "");
+    if (sim_setting_is("SIM_LOOKUP", "thunks"))
+        *out = thunk_for(*out);
     if (version == 99000 && !strcmp(name, "cuMemAlloc"))
         *out = unknown_variant;
     if (status)

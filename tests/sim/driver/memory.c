@@ -1,36 +1,10 @@
 /* Plain, managed, pinned and imported blocks, and arrays. */
 #include "sim.h"
 
-enum { ALIGNMENT = 512, FREE_RANGES = 64 };
-
-static struct range {
-    uint64_t start;
-    int64_t bytes;
-} freed[FREE_RANGES];
+enum { ALIGNMENT = 512 };
 
 static int64_t page_size(void) {
     return sim_setting("SIM_PAGE", 2 << 20);
-}
-
-/* A freed range is given out again at once, as the real driver does. */
-uint64_t sim_new_address(int64_t bytes) {
-    static uint64_t next = 0x700000000000;
-    bytes = sim_round_up(bytes, page_size());
-    for (struct range *range = freed; range < freed + FREE_RANGES; range++) {
-        if (range->bytes != bytes)
-            continue;
-        range->bytes = 0;
-        return range->start;
-    }
-    next += (uint64_t)bytes;
-    return next - (uint64_t)bytes;
-}
-
-static void give_back(const struct thing *thing, int64_t bytes) {
-    static unsigned turn;
-    if (thing->key.value > UINT32_MAX)
-        freed[turn++ % FREE_RANGES] =
-            (struct range){thing->key.value, sim_round_up(bytes, page_size())};
 }
 
 /* Pages hold their whole size as rounding, and each block in them moves its bytes to allocated. */
@@ -67,12 +41,12 @@ void sim_free_block(struct thing *block) {
         if (!--pages->references) {
             if (sim.gpus[block->gpu].shared_page == pages)
                 sim.gpus[block->gpu].shared_page = NULL;
-            give_back(pages, pages->bytes);
+            sim_return_address(pages->key.value, pages->bytes);
             sim_destroy(pages);
         }
     }
     if (block->key.type == T_BLOCK)
-        give_back(block, block->bytes);
+        sim_return_address(block->key.value, block->bytes);
     if (block->key.type == T_ARRAY) {
         sim_add(block->gpu, HIDDEN, -block->size);
         sim_unmap_array(block);
@@ -231,10 +205,4 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr a
     if (bytes)
         *bytes = (size_t)block->bytes;
     return 0;
-}
-
-CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes) {
-    ENTER(QUERY);
-    const struct thing *block = FIND(T_PLAIN, to);
-    return from && block && (int64_t)bytes <= block->bytes ? 0 : INVALID_VALUE;
 }

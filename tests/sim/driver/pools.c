@@ -1,6 +1,8 @@
 /* Stream-ordered pools. A pool holds its reserved size as cache, and each block moves its bytes. */
 #include "sim.h"
 
+enum { RESERVED_HIGH = 6, USED_CURRENT, USED_HIGH }; /* of CUmemPool_attribute */
+
 static struct thing *make_pool(int gpu, enum kind kind) {
     struct thing *pool = sim_make(T_POOL, 0, NULL, gpu, POOL_CACHE, 0);
     pool->pool.kind = kind;
@@ -10,6 +12,10 @@ static struct thing *make_pool(int gpu, enum kind kind) {
 static void set_sizes(struct thing *pool, int64_t used, int64_t reserved) {
     pool->pool.used = used;
     pool->pool.reserved = reserved;
+    if (used > pool->pool.most_used)
+        pool->pool.most_used = used;
+    if (reserved > pool->pool.most_reserved)
+        pool->pool.most_reserved = reserved;
     if (pool->pool.kind == ALLOCATED)
         sim_resize(pool, reserved - used);
     if (pool->ended && !used)
@@ -72,7 +78,7 @@ static CUresult allocate(CUdeviceptr *out, size_t size, struct thing *pool, CUst
     *out = sim_new_address(bytes + 1);
     if (graph) {
         graph->graph.memory += bytes;
-        sim_make(T_GRAPH_BLOCK, *out, NULL, pool->gpu, GRAPHS, 0);
+        sim_make(T_GRAPH_BLOCK, *out, NULL, pool->gpu, GRAPHS, 0)->size = bytes;
         return 0;
     }
     sim_make(T_POOLED, *out, NULL, pool->gpu, pool->pool.kind, bytes)->parent = pool;
@@ -97,6 +103,8 @@ CUresult sim_free_pooled(CUdeviceptr address) {
         return FIND(T_GRAPH_BLOCK, address) ? 0 : INVALID_VALUE;
     struct thing *pool = block->parent;
     set_sizes(pool, pool->pool.used - block->bytes, pool->pool.reserved);
+    if (sim_is_mapped(address))
+        sim_return_address(address, block->bytes + 1);
     sim_destroy(block);
     return 0;
 }
@@ -116,13 +124,9 @@ TWIN(cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync_ptsz,
 TWIN(cuMemFreeAsync, cuMemFreeAsync_ptsz, (CUdeviceptr address, CUstream stream),
      (address, OWN(stream)))
 
-static int gpu_at(const CUmemLocation *location) {
-    return location->type == CU_MEM_LOCATION_TYPE_DEVICE ? sim_gpu(location->id) : HOST;
-}
-
 CUresult cuMemPoolCreate(CUmemoryPool *out, const CUmemPoolProps *props) {
     ENTER(ACTION);
-    int gpu = gpu_at(&props->location);
+    int gpu = sim_gpu_at(&props->location);
     NEED(gpu >= 0, INVALID_DEVICE);
     *out = make_pool(gpu, props->allocType == CU_MEM_ALLOCATION_TYPE_MANAGED ? MANAGED
                           : gpu == HOST                                      ? PINNED
@@ -144,16 +148,16 @@ CUresult cuMemPoolDestroy(CUmemoryPool handle) {
 CUresult cuMemGetDefaultMemPool(CUmemoryPool *out, CUmemLocation *location,
                                 CUmemAllocationType type) {
     ENTER(QUERY);
-    NEED(gpu_at(location) >= 0 && type == CU_MEM_ALLOCATION_TYPE_PINNED, INVALID_VALUE);
-    *out = default_pool(gpu_at(location));
+    NEED(sim_gpu_at(location) >= 0 && type == CU_MEM_ALLOCATION_TYPE_PINNED, INVALID_VALUE);
+    *out = default_pool(sim_gpu_at(location));
     return 0;
 }
 
 CUresult cuMemGetMemPool(CUmemoryPool *out, CUmemLocation *location, CUmemAllocationType type) {
     ENTER(QUERY);
-    NEED(gpu_at(location) >= 0 && type == CU_MEM_ALLOCATION_TYPE_PINNED, INVALID_VALUE);
+    NEED(sim_gpu_at(location) >= 0 && type == CU_MEM_ALLOCATION_TYPE_PINNED, INVALID_VALUE);
     TRY(sim_unsafe());
-    *out = current_pool(gpu_at(location));
+    *out = current_pool(sim_gpu_at(location));
     return 0;
 }
 
@@ -180,6 +184,10 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
     TRY(sim_unsafe());
     if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
         checked(pool)->pool.threshold = *(uint64_t *)value;
+    if (attribute == RESERVED_HIGH)
+        checked(pool)->pool.most_reserved = checked(pool)->pool.reserved;
+    if (attribute == USED_HIGH)
+        checked(pool)->pool.most_used = checked(pool)->pool.used;
     return 0;
 }
 
@@ -187,8 +195,12 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
     ENTER(QUERY);
     TRY(sim_unsafe());
     const struct thing *pool = checked(handle);
-    *(uint64_t *)value = attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-                             ? pool->pool.threshold
-                             : (uint64_t)pool->pool.reserved;
+    const uint64_t values[] = {[CU_MEMPOOL_ATTR_RELEASE_THRESHOLD] = pool->pool.threshold,
+                               [CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT] = pool->pool.reserved,
+                               [RESERVED_HIGH] = pool->pool.most_reserved,
+                               [USED_CURRENT] = pool->pool.used,
+                               [USED_HIGH] = pool->pool.most_used};
+    NEED(attribute >= CU_MEMPOOL_ATTR_RELEASE_THRESHOLD && attribute <= USED_HIGH, INVALID_VALUE);
+    *(uint64_t *)value = values[attribute];
     return 0;
 }

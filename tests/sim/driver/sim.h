@@ -18,6 +18,7 @@ enum {
     INVALID_CONTEXT = 201,
     INVALID_HANDLE = 400,
     NOT_FOUND = 500,
+    NOT_READY = 600,
     CONTEXT_IS_DESTROYED = 709,
     CAPTURE_UNSUPPORTED = 900,
     CAPTURE_INVALIDATED = 901
@@ -60,7 +61,10 @@ enum type {
     T_FUNCTION,
     T_LOADED,
     T_STREAM,
+    T_EVENT,
+    T_RESOURCE,
     T_GRAPH,
+    T_NODE,
     T_EXEC,
     T_GRAPH_BLOCK
 };
@@ -84,7 +88,7 @@ struct thing {
             struct thing *local;
         } ctx;
         struct {
-            int64_t used, reserved;
+            int64_t used, reserved, most_used, most_reserved;
             uint64_t threshold;
             enum kind kind;
         } pool;
@@ -93,16 +97,17 @@ struct thing {
             bool library;
         } image;
         struct {
-            int64_t cost, memory;
+            int64_t cost, memory, nodes, id;
         } graph;
         struct {
             struct thing *graph;
             unsigned mode;
             void *thread;
             bool broken;
+            int64_t busy_in; /* see events.c */
         } capture;
         int64_t size;
-        char name[96];
+        char *name;
     };
     UT_hash_handle hh;
 };
@@ -116,7 +121,7 @@ struct gpu {
 extern struct sim {
     struct gpu gpus[MAX_GPUS + 1];
     int count, visible, order[MAX_GPUS]; /* from CUDA's ordinals to NVML's indexes */
-    bool initialized, deinitialized;
+    bool initialized, deinitialized, checkpointed;
     int opener; /* the thread that called cuInit */
     struct thing *things;
 } sim;
@@ -160,7 +165,8 @@ void sim_leave(const char **function);
 int64_t sim_setting(const char *name, int64_t otherwise);
 bool sim_setting_is(const char *name, const char *value);
 void sim_uuid(int gpu, char bytes[16]);
-int sim_gpu(CUdevice ordinal); /* -1 if there is none */
+int sim_gpu(CUdevice ordinal);                 /* -1 if there is none */
+int sim_gpu_at(const CUmemLocation *location); /* also HOST */
 int sim_ordinal(int gpu);
 int64_t sim_footprint(int gpu);
 int64_t sim_free_bytes(int gpu);
@@ -181,6 +187,8 @@ static inline int64_t sim_round_up(int64_t bytes, int64_t step) {
 
 struct thing *sim_current(void);
 uint64_t sim_new_address(int64_t bytes);
+void sim_return_address(uint64_t address, int64_t bytes);
+bool sim_is_mapped(uint64_t address); /* whether it is ours, and real memory lies behind it */
 void sim_free_block(struct thing *block);
 CUresult sim_free_pooled(CUdeviceptr address);
 void sim_release_pools(int gpu);
@@ -193,6 +201,9 @@ CUresult sim_set_stack(struct thing *context, size_t bytes);
 
 /* For a call that may not be made during a capture: invalidates those that it conflicts with. */
 CUresult sim_unsafe(void);
+struct thing *sim_stream(CUstream handle); /* NULL for the default stream */
+void sim_keep_busy(CUstream stream);
+void sim_add_node(struct thing *graph);
 struct thing *sim_capturing(CUstream stream); /* the graph being captured, or NULL */
 
 #endif

@@ -6,6 +6,8 @@
 
 #include "sim.h"
 
+enum { ON_HOST = 2, FABRIC_HANDLE = 8 };
+
 static int exports;
 
 static void let_go(struct thing *physical) {
@@ -41,11 +43,43 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *out, size_t bytes,
                      const CUmemAllocationProp *where, unsigned long long flags) {
     ENTER(ACTION);
     NEED(bytes && bytes % (2 * MIB) == 0 && !flags, INVALID_VALUE);
-    if (where->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+    int gpu = sim_gpu_at(&where->location);
+    NEED(where->requestedHandleTypes != FABRIC_HANDLE, CUDA_ERROR_NOT_PERMITTED);
+    if (gpu == HOST)
         return make(out, HOST, PINNED, (int64_t)bytes);
-    NEED(sim_gpu(where->location.id) >= 0, INVALID_DEVICE);
-    NEED(sim_make_room(sim_gpu(where->location.id), (int64_t)bytes), OUT_OF_MEMORY);
-    return make(out, sim_gpu(where->location.id), ALLOCATED, (int64_t)bytes);
+    NEED(gpu >= 0, INVALID_DEVICE);
+    NEED(sim_make_room(gpu, (int64_t)bytes), OUT_OF_MEMORY);
+    return make(out, gpu, ALLOCATED, (int64_t)bytes);
+}
+
+CUresult cuMemGetAllocationGranularity(size_t *out, const CUmemAllocationProp *where,
+                                       unsigned option) {
+    (void)where, (void)option;
+    *out = 2 * MIB;
+    return 0;
+}
+
+CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *out,
+                                                CUmemGenericAllocationHandle handle) {
+    ENTER(QUERY);
+    const struct thing *physical = FIND(T_PHYSICAL, handle);
+    NEED(physical, INVALID_VALUE);
+    *out = (CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {ON_HOST, 0}};
+    if (physical->gpu != HOST)
+        out->location = (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, sim_ordinal(physical->gpu)};
+    return 0;
+}
+
+/* Page tables cost SIM_ACCESS bytes on each GPU that is given access, for good. */
+CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access,
+                        size_t count) {
+    ENTER(ACTION);
+    NEED(bytes && FIND(T_MAPPING, address), INVALID_VALUE);
+    for (size_t i = 0; i < count; i++) {
+        NEED(sim_gpu_at(&access[i].location) >= 0, INVALID_DEVICE);
+        sim_add(sim_gpu_at(&access[i].location), OBJECTS, sim_setting("SIM_ACCESS", 0));
+    }
+    return 0;
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {

@@ -1,0 +1,3 @@
+#include "answers.h"
+
+ANSWERS(ncclGetVersion, (int *out), *out = 22809)
