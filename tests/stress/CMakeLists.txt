@@ -30,3 +30,7 @@ stress_library(early_static early.c sim_runtime_static)
 target_compile_definitions(early_static PRIVATE BY_RUNTIME)
 stress_library(scarcity scarcity.c)
 stress_library(walk_watch walk_watch.c)
+
+stress_library(quota quota.cpp)
+add_executable(unwinds unwinds.cpp)
+target_link_libraries(unwinds PRIVATE quota -Wl,--no-as-needed sim_driver)

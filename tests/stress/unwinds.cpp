@@ -1,0 +1,42 @@
+/* Exceptions pass through each sort of hook, on a thread that then leaves by pthread_exit. */
+#include <pthread.h>
+
+#include <new>
+
+#include "../programs/check.h"
+
+extern "C" void refuse_a_free();
+
+static CUcontext context;
+
+template <typename Call> static bool throws(Call call) {
+    try {
+        OK(call());
+        return false;
+    } catch (const std::bad_alloc &) {
+        return true;
+    }
+}
+
+static void *work(void *) {
+    CUdeviceptr batch, scratch;
+    CUmodule module;
+    void *pinned;
+    OK(cuCtxSetCurrent(context));
+    for (size_t bytes = 3200 * MIB; throws([&] { return cuMemAlloc_v2(&batch, bytes); });)
+        bytes /= 2;
+    EXPECT(throws([&] { return cuModuleLoad(&module, "kernels.ptx"); }));
+    EXPECT(throws([&] { return cudaMallocHost(&pinned, MIB); }));
+    OK(cuModuleLoadData(&module, "code=8388608"));
+    OK(cuMemAlloc_v2(&scratch, 50 * MIB));
+    refuse_a_free();
+    EXPECT(throws([&] { return cuMemFree_v2(scratch); }));
+    OK(cuMemFree_v2(scratch));
+    pthread_exit(nullptr);
+}
+
+int main() {
+    pthread_t thread;
+    OK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0));
+    OK(pthread_create(&thread, nullptr, work, nullptr) || pthread_join(thread, nullptr));
+}
