@@ -2,12 +2,15 @@
  * that a preload comes before. They call with their own lock held, and often without the GIL. */
 #include "base/loader.h"
 #include "base/settings.h"
-#include "hooks/hooks.h"
-#include "ledger/store.h"
-#include "process/activate.h"
+#include "call/tensors.h"
 #include "route/route.h"
 
 enum { TORCH_CPU = 0, TORCH_CUDA = 1 };
+
+static struct vt_allocator torch VT_ALLOCATOR = {.name = "torch",
+                                                 .api = "CUDACachingAllocator",
+                                                 .library = "libc10_cuda",
+                                                 .tells_reserved = true};
 
 /* PyTorch's CPU allocator reports only while it believes that its profiler is on. What it reports
  * just because we said so is kept from the real profiler, and out of the totals that it gets. */
@@ -49,78 +52,31 @@ static void *route(enum vt_hook_id id, const void *caller) {
     return target;
 }
 
-static bool followed(struct vt_torch_device device) {
-    int64_t which = vt_option(VT_OPTION_TENSORS);
-    if (device.type == TORCH_CPU)
-        return which == VT_TENSORS_ALL;
-    return device.type == TORCH_CUDA && which != VT_TENSORS_OFF && device.index >= 0 &&
-           device.index < VT_MAX_DEVICES;
-}
-
-static const char *allocator(struct vt_torch_device device) {
-    return device.type == TORCH_CPU ? "CPUAllocator" : "CUDACachingAllocator";
-}
-
-static void end(struct vt_call *call) {
-    call->handled = true;
-    (void)vt_call_end(call);
-}
-
-static void add_tensor(struct vt_call *call, struct vt_block block, uint64_t reserved,
-                       int ordinal) {
-    struct vt_site_key key = vt_call_site(call, VT_TENSORS);
-    if (!vt_lock())
-        return;
-    struct vt_account *account = vt_account(ordinal);
-    block.site = vt_site(account, key);
-    struct vt_block *booked = vt_block_book(block);
-    if (booked) {
-        vt_block_index(booked);
-        if (ordinal != VT_HOST) {
-            vt_account_set(account, VT_RESERVED, vt_bytes(reserved));
-            if (vt_header()->cuda_tensors)
-                vt_header()->cuda_tensors = VT_TENSOR_SEEN;
-        }
-        if (block.private_to_us)
-            VT_STORE(private_bytes, private_bytes + block.bytes);
-        vt_commit(account);
-    }
-    vt_unlock();
-}
-
-/* Returns whether the tensor was one that only we knew of. */
-static bool remove_tensor(const void *pointer) {
-    if (!vt_lock())
-        return false;
-    struct vt_block *block = vt_block_find(VT_SPACE_TENSOR, (uintptr_t)pointer);
-    bool private_to_us = block && block->private_to_us;
-    if (block) {
-        struct vt_account *account = block->site->account;
-        if (private_to_us)
-            VT_STORE(private_bytes, private_bytes - block->bytes);
-        vt_block_unindex(block);
-        vt_block_unbook(block);
-        vt_commit(account);
-    }
-    vt_unlock();
-    return private_to_us;
+static struct vt_tensor tensor_on(struct vt_torch_device device, int64_t bytes) {
+    bool cpu = device.type == TORCH_CPU;
+    return (struct vt_tensor){.allocator = &torch,
+                              .ordinal = cpu ? VT_HOST
+                                         : device.type == TORCH_CUDA && device.index >= 0
+                                             ? device.index
+                                             : VT_MAX_DEVICES,
+                              .bytes = bytes,
+                              .api = cpu ? "CPUAllocator" : NULL};
 }
 
 void vt_torch_report(void *pointer, int64_t bytes, size_t allocated, size_t reserved,
                      struct vt_torch_device device) {
     bool cpu = device.type == TORCH_CPU, private_to_us = take_only_for_us() && cpu;
-    struct vt_call call;
-    if ((bytes > 0 || (bytes && vt_active())) && followed(device) &&
-        vt_call_begin(&call, allocator(device), false, false)) {
-        if (bytes > 0)
-            add_tensor(&call,
-                       (struct vt_block){.key = {VT_SPACE_TENSOR, (uintptr_t)pointer},
-                                         .bytes = bytes,
-                                         .private_to_us = private_to_us},
-                       reserved, cpu ? VT_HOST : device.index);
-        else
-            private_to_us |= remove_tensor(pointer);
-        end(&call);
+    struct vt_tensor tensor = tensor_on(device, bytes);
+    tensor.address = pointer;
+    tensor.reserved = (int64_t)reserved;
+    tensor.private_to_us = private_to_us;
+    if (bytes > 0 && vt_tensor_add(&tensor) && private_to_us)
+        __atomic_add_fetch(&private_bytes, bytes, __ATOMIC_RELAXED);
+    if (bytes < 0 && vt_tensors_followed(tensor.ordinal)) {
+        struct vt_removed removed = vt_tensor_remove(&torch, pointer);
+        if (removed.private_to_us)
+            __atomic_sub_fetch(&private_bytes, removed.bytes, __ATOMIC_RELAXED);
+        private_to_us |= removed.private_to_us;
     }
     if (private_to_us)
         return;
@@ -135,14 +91,8 @@ void vt_torch_out_of_memory(int64_t bytes, size_t allocated, size_t reserved,
                             struct vt_torch_device device) {
     (void)take_only_for_us();
     __typeof__(&vt_torch_out_of_memory) real = route(VT_HOOK_vt_torch_out_of_memory, VT_CALLER);
-    struct vt_call call;
-    if (followed(device) && vt_call_begin(&call, allocator(device), false, false)) {
-        call.device = device.type == TORCH_CUDA ? vt_device(device.index) : NULL;
-        call.bytes = bytes;
-        call.result = CUDA_ERROR_OUT_OF_MEMORY;
-        vt_call_record_failure(&call);
-        end(&call);
-    }
+    struct vt_tensor request = tensor_on(device, bytes);
+    vt_tensor_failed(&request);
     if (real)
         real(bytes, allocated, reserved, device);
 }

@@ -15,6 +15,7 @@ enum { DEPTH = VT_NATIVE_DEPTH + VT_PYTHON_DEPTH, NAMES = VT_NATIVE_DEPTH + VT_O
 #define STACKS_END (VT_LEDGER_LIMIT / 4)
 
 struct scratch {
+    vt_ref lent;
     size_t salted;
     uint64_t salts[NAMES + VT_PYTHON_DEPTH + 4];
     struct vt_unwind native;
@@ -164,8 +165,8 @@ static void fetch_site_after(vt_ref stack, size_t frames) {
 
 vt_ref vt_stack(void) {
     struct scratch *scratch = vt_scratch(VT_SCRATCH_STACK, sizeof *scratch);
-    if (!scratch)
-        return 0;
+    if (!scratch || scratch->lent)
+        return scratch ? scratch->lent : 0;
     const struct vt_python_walk *python = &scratch->python;
     struct vt_recent *recent = vt_unwind(&scratch->native, true);
     vt_python_walk(&scratch->python, vt_modules_loads());
@@ -187,6 +188,15 @@ vt_ref vt_stack(void) {
         if (ref || !recalled)
             return ref ? ref : add(scratch, digest, flags);
     }
+}
+
+vt_ref vt_stack_lend(vt_ref stack) {
+    struct scratch *scratch = vt_scratch(VT_SCRATCH_STACK, sizeof *scratch);
+    if (!scratch)
+        return 0;
+    vt_ref former = scratch->lent;
+    scratch->lent = stack;
+    return former;
 }
 
 vt_ref vt_module_holding(const void *address) {
