@@ -4,14 +4,16 @@
 
 #include "report/ending.h"
 #include "report/match.h"
+#include "report/place.h"
+#include "report/rows.h"
 #include "report/setup.h"
 
 enum { OLD, NEW, SIDES };
-enum table { KINDS, OWNERS, SITES, TABLES };
+enum table { KINDS, OWNERS, SITES, TRAITS, TABLES };
 
 struct row {
     json_t *labels;
-    int64_t bytes[SIDES], peak[SIDES], largest;
+    int64_t bytes[SIDES], peak[SIDES];
     bool present[SIDES], unknown[SIDES];
     UT_hash_handle hh;
 };
@@ -39,32 +41,51 @@ static struct row *kind_row(struct row **table, const char *kind, bool in_footpr
     return row;
 }
 
-static void add_site(struct row *tables[TABLES], int side, const json_t *process,
+struct comparison {
+    struct row *tables[TABLES];
+    json_t *entries[SIDES]; /* as match.h has them, with each one's `share` too */
+    enum vt_by by;
+};
+
+/* Tensors lie inside the footprint's blocks, so each of the two has rows of its own. */
+static void add_trait(struct comparison *comparison, int side, const char *name, const char *kind,
+                      const json_t *object, const char *share) {
+    const char *key = vt_format("%s\n%s", kind, vt_or(name, ""));
+    struct row *row = row_for(&comparison->tables[TRAITS], key, strlen(key));
+    if (!row->labels)
+        row->labels = json_pack("{ss? ss sb}", "name", name, "kind", kind, "in_footprint",
+                                vt_kind_in_sum(vt_kind_of(object)));
+    add(row, side, object, share);
+}
+
+static void add_categories(struct comparison *comparison, int side, const json_t *holder) {
+    json_t *categories = json_object_get(holder, "categories"), *size;
+    const char *name;
+    json_object_foreach(categories, name, size)
+        if (comparison->by == VT_BY_CATEGORY)
+            add_trait(comparison, side, name, "tensors", categories, name);
+}
+
+static void add_site(struct comparison *comparison, int side, const json_t *process,
                      const json_t *site) {
+    struct row **tables = comparison->tables;
     bool in_footprint = vt_kind_in_sum(vt_kind_of(site));
     const char *share = in_footprint || !vt_known(site, "at_max") ? "at_peak" : "at_max";
-    const char *kind = vt_string(site, "kind"), *owner = vt_or(vt_string(site, "owner"), "?");
+    const char *kind = vt_string(site, "kind");
     add(kind_row(&tables[KINDS], kind, in_footprint), side, site, share);
+    if (comparison->by > VT_BY_KIND && comparison->by != VT_BY_CATEGORY)
+        add_trait(comparison, side, vt_trait_of(site, comparison->by), kind, site, share);
 
-    uint64_t id = vt_site_id(process, site);
-    struct row *row = row_for(&tables[SITES], &id, sizeof id);
-    /* The new run's largest site gives the row its line. */
-    if (!row->present[side] || vt_int(site, "peak") > row->largest) {
-        const char *line = vt_frame_line(vt_headline_frame(process, site));
-        json_decref(row->labels);
-        row->labels = json_pack("{ss sb ss ss ss?}", "kind", kind, "in_footprint", in_footprint,
-                                "owner", owner, "where", vt_calls_text(process, site, 80), "line",
-                                *line ? line : NULL);
-        row->largest = vt_int(site, "peak");
-    }
-    add(row, side, site, share);
-    row->peak[side] += vt_int(site, "peak");
+    json_t *entry = vt_match_add(comparison->entries[side], process, site, vt_int(site, "peak"));
+    bool known = vt_known(site, share) && !json_is_null(json_object_get(entry, "share"));
+    vt_set(entry, "share", vt_json_known(known, vt_int(entry, "share") + vt_int(site, share)));
+    vt_set(entry, "in_footprint", json_boolean(in_footprint));
     if (!in_footprint)
         return;
 
-    const char *library = vt_or(vt_string(site, "library"), owner);
+    const char *library = vt_or(vt_string(site, "library"), vt_shown_owner(process, site));
     const char *key = vt_is(process, "program", library) ? "" : library;
-    row = row_for(&tables[OWNERS], key, strlen(key));
+    struct row *row = row_for(&tables[OWNERS], key, strlen(key));
     if (!row->present[side]) {
         json_decref(row->labels);
         row->labels = json_pack("{ss}", "owner", library);
@@ -72,13 +93,36 @@ static void add_site(struct row *tables[TABLES], int side, const json_t *process
     add(row, side, site, share);
 }
 
-static json_t *add_side(struct row *tables[TABLES], int side, const json_t *report) {
+static void match_sites(struct comparison *comparison) {
+    json_t *matches = json_pack("{so}", "rows",
+                                vt_match_rows(comparison->entries[OLD], comparison->entries[NEW]));
+    VT_EACH(match, matches, "rows") {
+        struct row *row = row_for(&comparison->tables[SITES], &match_index, sizeof match_index);
+        bool in_footprint = false;
+        for (int side = 0; side < SIDES; side++) {
+            VT_EACH(entry, match, side == OLD ? "before" : "now") {
+                add(row, side, entry, "share");
+                row->peak[side] += vt_int(entry, "value");
+                in_footprint = vt_flag(entry, "in_footprint");
+            }
+        }
+        row->labels = json_pack("{ss sb ss ss ss?}", "kind", vt_string(match, "kind"),
+                                "in_footprint", in_footprint, "owner", vt_string(match, "owner"),
+                                "where", vt_string(match, "where"), "line", vt_string(match, "line"));
+    }
+    json_decref(matches);
+}
+
+static json_t *add_side(struct comparison *comparison, int side, const json_t *report) {
+    struct row **tables = comparison->tables;
     int64_t footprint = 0, peaks = 0;
     bool whole = true;
     VT_EACH(process, report, "processes") {
         VT_EACH(site, process, "sites")
-            add_site(tables, side, process, site);
+            add_site(comparison, side, process, site);
+        add_categories(comparison, side, json_object_get(process, "host"));
         VT_EACH(device, process, "devices") {
+            add_categories(comparison, side, device);
             const json_t *peak = json_object_get(device, "peak");
             footprint += vt_int(peak, "footprint");
             peaks++;
@@ -173,15 +217,24 @@ static void add_notes(json_t *diff, const json_t *old, const json_t *new) {
     note_gaps(diff, new, "new");
 }
 
-json_t *vt_compare(const json_t *old, const json_t *new) {
-    static const char *const names[TABLES] = {"kinds", "owners", "sites"};
-    struct row *tables[TABLES] = {0};
+json_t *vt_compare_by(const json_t *old, const json_t *new, enum vt_by by) {
+    static const char *const names[TABLES] = {"kinds", "owners", "sites", "rows"};
+    struct comparison comparison = {.entries = {json_object(), json_object()}, .by = by};
     json_t *diff = json_pack("{ss si}", "format", "vramtrack-diff", "version", 1);
-    vt_set(diff, "old", add_side(tables, OLD, old));
-    vt_set(diff, "new", add_side(tables, NEW, new));
+    vt_set(diff, "old", add_side(&comparison, OLD, old));
+    vt_set(diff, "new", add_side(&comparison, NEW, new));
     vt_set(diff, "notes", json_array());
     add_notes(diff, old, new);
-    for (int i = 0; i < TABLES; i++)
-        vt_set(diff, names[i], changed_rows(tables[i], i == SITES));
+    match_sites(&comparison);
+    if (by > VT_BY_KIND)
+        vt_set(diff, "by", json_string(vt_by_name(by)));
+    for (int i = 0; i < (by > VT_BY_KIND ? TABLES : TRAITS); i++)
+        vt_set(diff, names[i], changed_rows(comparison.tables[i], i == SITES));
+    json_decref(comparison.entries[OLD]);
+    json_decref(comparison.entries[NEW]);
     return diff;
+}
+
+json_t *vt_compare(const json_t *old, const json_t *new) {
+    return vt_compare_by(old, new, VT_BY_SITE);
 }

@@ -16,8 +16,12 @@
 #ifndef VT_COMPARE_H
 #define VT_COMPARE_H
 
-#include "report/model.h"
+#include "report/rows.h"
 
 json_t *vt_compare(const json_t *old, const json_t *new);
+
+/* For an allocator, a label, a category, a layer or an operator, the result also has `by`, and
+ * `rows`: [{name, kind, in_footprint, state, old, new, change}]. */
+json_t *vt_compare_by(const json_t *old, const json_t *new, enum vt_by by);
 
 #endif

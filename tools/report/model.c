@@ -45,7 +45,7 @@ const json_t *vt_device_of(const json_t *process, const json_t *item) {
     return NULL;
 }
 
-const json_t *vt_headline_frame(const json_t *process, const json_t *item) {
+const json_t *vt_stored_headline(const json_t *process, const json_t *item) {
     const json_t *index = json_object_get(item, "headline");
     if (!index)
         index = json_array_get(json_object_get(item, "stack"), 0);
@@ -56,7 +56,7 @@ const json_t *vt_headline_frame(const json_t *process, const json_t *item) {
 
 const char *vt_frame_name(const json_t *frame) {
     if (vt_known(frame, "function"))
-        return vt_string(frame, "function");
+        return vt_or(vt_string(frame, "name"), vt_string(frame, "function"));
     if (!vt_known(frame, "module"))
         return "(generated code)";
     if (!vt_known(frame, "offset"))
@@ -69,34 +69,6 @@ const char *vt_frame_line(const json_t *frame) {
     if (!vt_known(frame, "line") || !vt_known(frame, "file"))
         return vt_or(vt_string(frame, "file"), "");
     return vt_format("%s:%lld", vt_string(frame, "file"), (long long)vt_int(frame, "line"));
-}
-
-const char *vt_calls_text(const json_t *process, const json_t *item, int width) {
-    enum vt_kind kind = vt_kind_of(item);
-    if (kind == VT_ROUNDING)
-        return "the rest of partly used 2 MiB pages";
-    if (kind == VT_GRAPHS && !vt_length(item, "stack"))
-        return "the memory pool that graphs share";
-    const json_t *frame = vt_headline_frame(process, item);
-    const char *caller = vt_flag(item, "backward") ? "(backward thread)" : NULL;
-    if (frame)
-        caller = vt_frame_name(frame);
-    const char *callee = vt_string(item, "entry");
-    if (kind == VT_LOCAL_MEMORY && vt_known(item, "kernel"))
-        callee = vt_string(item, "kernel");
-    if (!callee && (kind != VT_TENSORS || !caller))
-        callee = vt_string(item, "api");
-    if (!caller || !callee)
-        return vt_shorten(vt_printable(vt_or(caller, vt_or(callee, "?"))), width);
-    caller = vt_printable(caller);
-    callee = vt_shorten(vt_printable(callee), VT_MAX(width - 3 - vt_width(caller), width / 2 + 2));
-    return vt_format("%s > %s", vt_shorten(caller, width - 3 - vt_width(callee)), callee);
-}
-
-const char *vt_place_text(const json_t *process, const json_t *item) {
-    const char *calls = vt_calls_text(process, item, 80);
-    const char *line = vt_frame_line(vt_headline_frame(process, item));
-    return *line ? vt_format("%s (%s)", calls, line) : calls;
 }
 
 bool vt_is_oom(const json_t *failure) {

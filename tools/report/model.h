@@ -81,7 +81,11 @@ bool vt_is_on(const json_t *item, const json_t *device);
 /* The device that it is on; NULL for the host. */
 const json_t *vt_device_of(const json_t *process, const json_t *item);
 
-/* For a site or a failure. NULL if it has none. */
+/* The frame that a site's or a failure's `headline` names. NULL if it has none. */
+const json_t *vt_stored_headline(const json_t *process, const json_t *item);
+
+/* The frame whose line is shown for it, which may be a wrapper's caller or a forward line. NULL if
+ * it has none, as a pool has. This and the two texts below are defined in place.c. */
 const json_t *vt_headline_frame(const json_t *process, const json_t *item);
 
 /* "main", or "app+0x1234" where there is no symbol. */

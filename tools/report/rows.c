@@ -4,6 +4,9 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#include "report/allocators.h"
+#include "report/place.h"
+
 static void join(struct vt_group *group, const json_t *process, const json_t *device) {
     struct vt_member *member = vt_keep(sizeof *member);
     *member = (struct vt_member){.process = process, .device = device};
@@ -72,26 +75,35 @@ struct entry {
     UT_hash_handle hh;
 };
 
-static const char *owner_of(const json_t *site, enum vt_by by) {
-    const char *owner = vt_or(vt_string(site, "owner"), "?");
-    return by == VT_BY_OWNER ? vt_or(vt_string(site, "library"), owner) : owner;
+static const char *owner_of(const json_t *process, const json_t *site, enum vt_by by) {
+    const char *library = by == VT_BY_OWNER ? vt_string(site, "library") : NULL;
+    return library ? library : vt_shown_owner(process, site);
 }
 
-static const char *key_of(const json_t *process, const json_t *site, enum vt_by by) {
+const char *vt_trait_of(const json_t *site, enum vt_by by) {
+    const char *allocator = vt_or(vt_allocator_name(site), vt_pool_name(site));
+    if (by == VT_BY_ALLOCATOR)
+        return allocator ? vt_allocator_row(allocator)->title : NULL;
+    return by > VT_BY_ALLOCATOR ? vt_string(site, vt_by_name(by)) : NULL;
+}
+
+const char *vt_by_name(enum vt_by by) {
+    const char *name = VT_BY_NAMES;
+    for (unsigned i = 0; i < by; i++)
+        name += strcspn(name, "|") + 1;
+    return vt_format("%.*s", (int)strcspn(name, "|"), name);
+}
+
+const char *vt_row_key(const json_t *process, const json_t *site, enum vt_by by) {
+    if (by == VT_BY_KIND || by == VT_BY_OWNER)
+        return by == VT_BY_KIND ? vt_string(site, "kind") : owner_of(process, site, by);
     if (by != VT_BY_SITE)
-        return by == VT_BY_KIND ? vt_string(site, "kind") : owner_of(site, by);
-    const json_t *frames = json_object_get(process, "frames"),
-                 *headline = vt_headline_frame(process, site);
-    const char *key = vt_format("%s\n%s\n%s\n%s", vt_string(site, "kind"), owner_of(site, by),
-                                vt_calls_text(process, site, 4096), vt_frame_line(headline));
-    /* In a stripped program the headline may lie in the static runtime, the same for every site. */
-    if (headline && !vt_known(headline, "function"))
-        VT_EACH(index, site, "stack")
-            if (index_index < 16)
-                key = vt_format(
-                    "%s\n%s", key,
-                    vt_frame_name(json_array_get(frames, (size_t)json_integer_value(index))));
-    return key;
+        return vt_or(vt_trait_of(site, by), "");
+    struct vt_naming naming = vt_naming_of(process, site);
+    const char *owner = vt_pool_name(site) ? "" : owner_of(process, site, by);
+    return vt_format("%s\n%s\n%s\n%s\n%s", vt_string(site, "kind"), owner,
+                     vt_naming_text(naming, naming.operator, 4096), vt_or(naming.caller, ""),
+                     vt_frame_line(naming.frame));
 }
 
 static void add(struct entry *entry, const json_t *process, const json_t *site, double bytes,
@@ -104,7 +116,7 @@ static void add(struct entry *entry, const json_t *process, const json_t *site, 
     row->parts = part;
     if (!vt_is(site, "kind", row->kind))
         row->kind = NULL;
-    if (!vt_equal(owner_of(site, by), row->owner))
+    if (!vt_equal(owner_of(process, site, by), row->owner))
         row->owner = NULL;
     row->bytes += bytes;
     row->total += vt_real(site, "total");
@@ -139,12 +151,13 @@ static struct vt_rows gather(const struct vt_group *group, unsigned kinds, vt_me
             double bytes = measure(member->process, site, context);
             if (bytes == 0 && !with_empty)
                 continue;
-            const char *key = key_of(member->process, site, by);
+            const char *key = vt_row_key(member->process, site, by);
             HASH_FIND_STR(table, key, entry);
             if (!entry) {
                 entry = vt_keep(sizeof *entry);
-                entry->row =
-                    (struct vt_row){.kind = vt_string(site, "kind"), .owner = owner_of(site, by)};
+                entry->row = (struct vt_row){.kind = vt_string(site, "kind"),
+                                             .owner = owner_of(member->process, site, by),
+                                             .name = vt_trait_of(site, by)};
                 entry->order = HASH_COUNT(table);
                 HASH_ADD_KEYPTR(hh, table, key, strlen(key), entry);
             }
@@ -182,8 +195,36 @@ struct vt_rows vt_measured_rows(const struct vt_group *group, vt_measure *measur
     return gather(group, ~0U, measure, context, by, false);
 }
 
+/* "mul, tanh, add": those that hold the most of the row, the largest first. */
+static const char *operators_of(const struct vt_row *row) {
+    enum { LISTED = 3 };
+    json_t *sums = json_object(), *sum;
+    for (const struct vt_part *part = row->parts; part; part = part->next) {
+        const char *name = vt_string(part->site, "operator");
+        if (name && part->bytes > 0)
+            vt_set(sums, name, json_real(json_real_value(json_object_get(sums, name)) + part->bytes));
+    }
+    const char *list = NULL, *name;
+    for (int i = 0; i < LISTED; i++) {
+        const char *largest = NULL;
+        double most = row->bytes / 20;
+        json_object_foreach(sums, name, sum) {
+            if (json_real_value(sum) > most) {
+                most = json_real_value(sum);
+                largest = name;
+            }
+        }
+        if (!largest)
+            break;
+        list = list ? vt_format("%s, %s", list, largest) : vt_format("%s", largest);
+        json_object_del(sums, largest);
+    }
+    json_decref(sums);
+    return list;
+}
+
 const char *vt_row_text(const struct vt_row *row, int width) {
-    return vt_calls_text(row->process, row->site, width);
+    return vt_naming_text(vt_naming_of(row->process, row->site), operators_of(row), width);
 }
 
 const char *vt_row_line(const struct vt_row *row) {

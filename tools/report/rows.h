@@ -40,6 +40,15 @@ enum vt_by {
 };
 #define VT_BY_NAMES "site|owner|kind|allocator|label|category|layer|operator"
 
+/* "site" for VT_BY_SITE. */
+const char *vt_by_name(enum vt_by by);
+
+/* A site's allocator, label, category, layer or operator; NULL if it has none. */
+const char *vt_trait_of(const json_t *site, enum vt_by by);
+
+/* Sites are in one row if this is the same for them. */
+const char *vt_row_key(const json_t *process, const json_t *site, enum vt_by by);
+
 /* One site's part of a row. */
 struct vt_part {
     const json_t *process, *site;

@@ -64,8 +64,7 @@ static void add_rows(const struct vt_view *view, struct vt_table *table, struct 
     for (size_t i = 0; i < shown; i++) {
         const struct vt_row *row = rows.rows[i];
         const char *part = row->unknown ? "" : share(row->bytes, whole);
-        const char *calls = by_site || tensors ? vt_calls_text(row->process, row->site,
-                                                               CALLS_WIDTH + spare_width() / 2)
+        const char *calls = by_site || tensors ? vt_row_text(row, CALLS_WIDTH + spare_width() / 2)
                                                : NULL;
         const char *owner = vt_shorten(vt_or(row->owner, "several"), OWNER_WIDTH);
         if (tensors)

@@ -1,0 +1,212 @@
+#include "report/place.h"
+
+#include "base/text.h"
+#include "report/allocators.h"
+#include "report/names.h"
+#include "report/split.h"
+
+struct stack {
+    const json_t *process;
+    struct vt_split split;
+};
+
+static const json_t *frame_at(const struct stack *stack, int position) {
+    return vt_split_frame(stack->process, &stack->split, position);
+}
+
+/* Methods that every class has say little without their module: "conv.forward", "adam.step". */
+static const char *python_name(const json_t *frame) {
+    const char *name = vt_readable_frame(frame);
+    if (vt_frame_role(frame) == VT_ROLE_OWN ||
+        !(vt_equal(name, "__init__") || vt_equal(name, "forward") || vt_equal(name, "step")))
+        return name;
+    const char *file = vt_basename(vt_or(vt_string(frame, "file"), ""));
+    return vt_format("%.*s.%s", (int)strcspn(file, "."), file, name);
+}
+
+/* The first Python function inward that the user would know. What a compiler runs has none. */
+static const char *python_callee(const struct stack *stack, int caller) {
+    for (int i = caller; i-- > 0;) {
+        const json_t *frame = frame_at(stack, i);
+        if (vt_frame_compiler(frame))
+            return vt_frame_compiler(frame);
+        if (!vt_flag(frame, "python"))
+            continue;
+        const char *name = python_name(frame);
+        bool own = vt_frame_role(frame) == VT_ROLE_OWN && vt_string(frame, "file") &&
+                   *vt_string(frame, "file") != '<';
+        if (own || (!vt_frame_is_decoration(frame) && (*name != '_' || strchr(name, '.'))))
+            return name;
+    }
+    return NULL;
+}
+
+/* The stored entry is the first public function inward, which may only dress up another. */
+static bool entry_is_telling(const struct stack *stack, const char *entry) {
+    for (int i = stack->split.at; i-- > 0;) {
+        const json_t *frame = frame_at(stack, i);
+        if (vt_frame_compiler(frame))
+            return false;
+        if (vt_is(frame, "function", entry))
+            return !vt_frame_is_decoration(frame);
+    }
+    return true;
+}
+
+/* A constructor is called after its class. */
+static const char *native_callee(const struct stack *stack, int caller) {
+    const json_t *frame = frame_at(stack, caller - 1);
+    if (!vt_known(frame, "function") || vt_starts(vt_string(frame, "module"), "libcuda."))
+        return NULL;
+    const char *name = vt_or(vt_stub_kernel(vt_string(frame, "function")), vt_readable_frame(frame));
+    if (vt_is_constructor(name))
+        return vt_format("%.*s", (int)(vt_unqualified(name) - name - 2), name);
+    return vt_ends(name, "_v2") ? vt_format("%.*s", (int)strlen(name) - 3, name) : name;
+}
+
+static const char *callee_of(const struct stack *stack, int caller) {
+    const char *entry = vt_string(stack->split.item, "entry");
+    bool stored = !stack->split.moved && caller == stack->split.at;
+    if (caller < 0 || (stored && !caller))
+        return entry;
+    if (!vt_flag(frame_at(stack, caller), "python"))
+        return native_callee(stack, caller);
+    return stored && entry_is_telling(stack, entry) ? entry : python_callee(stack, caller);
+}
+
+/* Whether the innermost layer was called from the row's line, and is not the one that has it. */
+static bool calls_layer(const struct stack *stack) {
+    bool found = false;
+    for (int i = stack->split.at; i-- > 0;) {
+        if (vt_frame_compiler(frame_at(stack, i)))
+            return false;
+        found |= vt_is(frame_at(stack, i), "function", "_call_impl");
+    }
+    return found;
+}
+
+static const char *fixed_name(const json_t *item) {
+    enum vt_kind kind = vt_kind_of(item);
+    if (kind == VT_ROUNDING)
+        return "the rest of partly used 2 MiB pages";
+    if (kind == VT_GRAPHS && !vt_length(item, "stack"))
+        return "the memory pool that graphs share";
+    const char *pool = vt_pool_name(item);
+    return pool ? vt_format("%s's pool", vt_allocator_row(pool)->title) : NULL;
+}
+
+struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
+    struct vt_naming naming = {.fixed = fixed_name(item), .label = vt_string(item, "label")};
+    if (naming.fixed)
+        return naming;
+    struct stack stack = {process, vt_split_of(process, item)};
+    enum vt_kind kind = vt_kind_of(item);
+    const char *layer = vt_string(item, "layer"), *operator= vt_string(item, "operator");
+    naming.frame = vt_headline_frame(process, item);
+    naming.inner = frame_at(&stack, stack.split.inner);
+    naming.operator= stack.split.by_operator ? operator: NULL;
+    naming.backward = vt_length(item, "forward") && naming.frame;
+    if (naming.frame)
+        naming.caller = vt_readable_frame(naming.frame);
+    else if (vt_flag(item, "backward"))
+        naming.caller = "(backward thread)";
+
+    if (layer && calls_layer(&stack)) {
+        naming.callee = layer;
+        naming.has_operators = true;
+    } else {
+        naming.callee = naming.inner ? vt_readable_frame(naming.inner)
+                                     : callee_of(&stack, stack.split.at);
+        naming.has_operators = naming.inner || naming.operator|| naming.backward;
+        if (layer && vt_equal(naming.caller, "forward"))
+            naming.caller = vt_format("%s.forward", layer);
+    }
+    if (kind == VT_LOCAL_MEMORY && vt_known(item, "kernel"))
+        naming.callee = vt_readable(vt_string(item, "kernel"));
+    if (!naming.callee && (kind != VT_TENSORS || !naming.caller))
+        naming.callee = vt_string(item, "api");
+    if (!naming.callee && operator) {
+        naming.has_operators = true;
+        naming.operator= NULL;
+    }
+    return naming;
+}
+
+/* Scopes go before letters do: "Tensor::resize" says more than "engine::core::Tenso...". */
+static const char *squeeze(const char *name, int width) {
+    for (const char *scope; vt_width(name) > width && (scope = strstr(name, "::"));)
+        name = scope + 2;
+    return vt_shorten(name, width);
+}
+
+static const char *chain(const char *caller, const char *callee, int width) {
+    if (!caller || !callee)
+        return squeeze(vt_printable(vt_or(caller, vt_or(callee, "?"))), width);
+    caller = vt_printable(caller);
+    callee = squeeze(vt_printable(callee), VT_MAX(width - 3 - vt_width(caller), width / 2 + 2));
+    return vt_format("%s > %s", squeeze(caller, width - 3 - vt_width(callee)), callee);
+}
+
+/* A tail is added as far as there is room for it to say something. */
+static const char *with_tail(const char *text, const char *joint, const char *tail, int width) {
+    int room = width - vt_width(text) - vt_width(joint);
+    if (!tail || room < VT_MIN(vt_width(tail = vt_printable(tail)), 8))
+        return text;
+    return vt_format("%s%s%s", text, joint, squeeze(tail, room));
+}
+
+const char *vt_naming_text(struct vt_naming naming, const char *operators, int width) {
+    if (naming.label)
+        return with_tail(vt_shorten(vt_printable(naming.label), width), " in ",
+                         vt_or(naming.fixed, vt_or(naming.caller, naming.callee)), width);
+    if (naming.fixed || !naming.has_operators)
+        return naming.fixed ? chain(naming.fixed, NULL, width)
+                            : chain(naming.caller, naming.callee, width);
+    /* The row's line stands beside this text, so the caller's name is the first thing to go. */
+    const char *text = vt_or(naming.callee, naming.caller);
+    if (naming.inner && vt_known(naming.inner, "file"))
+        text = vt_format("%s (%s)", text, vt_basename(vt_frame_line(naming.inner)));
+    if (naming.backward)
+        text = vt_format("backward of %s", text);
+    text = chain(text, NULL, width);
+    if (!vt_equal(operators, naming.callee))
+        text = with_tail(text, " > ", operators, width);
+    bool caller_fits = naming.caller && naming.callee && !naming.backward &&
+                       vt_width(vt_printable(naming.caller)) + 3 + vt_width(text) <= width;
+    return caller_fits && !vt_equal(naming.caller, "<module>") ? chain(naming.caller, text, width)
+                                                               : text;
+}
+
+const json_t *vt_headline_frame(const json_t *process, const json_t *item) {
+    if (vt_pool_name(item))
+        return NULL;
+    struct vt_split split = vt_split_of(process, item);
+    return split.moved ? vt_split_frame(process, &split, split.at)
+                       : vt_stored_headline(process, item);
+}
+
+const char *vt_calls_text(const json_t *process, const json_t *item, int width) {
+    return vt_naming_text(vt_naming_of(process, item), vt_string(item, "operator"), width);
+}
+
+const char *vt_place_text(const json_t *process, const json_t *item) {
+    const char *calls = vt_calls_text(process, item, 80);
+    const char *line = vt_frame_line(vt_headline_frame(process, item));
+    return *line ? vt_format("%s (%s)", calls, line) : calls;
+}
+
+const char *vt_shown_owner(const json_t *process, const json_t *item) {
+    const char *owner = vt_or(vt_string(item, "owner"), "?");
+    if (!vt_is(process, "program", owner) || vt_known(item, "library"))
+        return owner;
+    const json_t *headline = vt_stored_headline(process, item);
+    VT_EACH(index, item, "stack") {
+        const json_t *frame =
+            json_array_get(json_object_get(process, "frames"), (size_t)json_integer_value(index));
+        if (frame == headline)
+            return owner;
+        if (vt_frame_binding(frame))
+            return vt_frame_binding(frame);
+    }
+    return owner;
+}
