@@ -122,7 +122,8 @@ void vt_convert_one_site(struct vt_conversion *conversion, const struct vt_site_
         owner = program ? vt_string(conversion->process, "program") : vt_module_name(path);
         vt_set(json, "library", vt_json_text(program ? owner : vt_library_name(path)));
     }
-    vt_set(json, "owner", vt_json_text(site->kind == VT_TENSORS ? "PyTorch" : owner));
+    vt_set(json, "owner", vt_json_text(owner));
+    vt_convert_traits(conversion, json, site);
     vt_append(conversion->process, "sites", json);
 }
 
