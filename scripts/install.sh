@@ -8,9 +8,9 @@ BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libdw-dev libelf-de
 LINT_PACKAGES=(libcmocka-dev git clang-format clang-tidy shellcheck python3-venv)
 PACKAGE_PACKAGES=(git patchelf python3-venv)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu qemu-user)
-TEST_PACKAGES=(libcmocka-dev bash-completion chromium clang gdb golang-go heaptrack libclang-rt-dev
-    libdevel-nytprof-perl libjemalloc2 libtcmalloc-minimal4 mandoc mpich
-    openmpi-bin tmux valgrind)
+TEST_PACKAGES=(libcmocka-dev bash-completion chromium clang gdb gfortran golang-go heaptrack
+    libboost-context-dev libclang-rt-dev libdevel-nytprof-perl libjemalloc2 libtcmalloc-minimal4
+    libtrilinos-kokkos-dev libucx-dev mandoc mpich openmpi-bin tmux valgrind)
 
 # together COMMAND...: runs these side by side, and fails if any of them does.
 together() {
