@@ -3,6 +3,7 @@
 #include "base/markup.h"
 #include "command/commands.h"
 #include "command/output.h"
+#include "command/row_flags.h"
 #include "load/load.h"
 #include "page/page.h"
 #include "report/compare.h"
@@ -40,6 +41,7 @@ static int diff(int argc, char **argv) {
     const char *output = NULL;
     int format = -1;
     for (int flag; (flag = vt_next_flag(&vt_diff_command, argc, argv)) != -1;) {
+        vt_row_flag(flag);
         if (flag == 'f')
             format = vt_choice_flag();
         if (flag == 'o')
@@ -69,6 +71,7 @@ static const struct vt_flag_row flags[] = {
     {'o', "output", "FILE", "write there, not to stdout"},
     {'t', "top", "N", "show N rows of each table (default: what fits one screen)"},
     {'b', "by", "site|owner|kind", "what makes a row (default: site)"},
+    VT_ROW_FLAGS,
     {0},
 };
 

@@ -1,8 +1,10 @@
 #include "command/commands.h"
 #include "command/formats.h"
 #include "command/output.h"
+#include "command/row_flags.h"
 #include "diagnose/advice.h"
 #include "load/load.h"
+#include "load/suppressions.h"
 
 static const struct vt_flag_row flags[] = {
     {'f', "format", VT_FORMAT_NAMES, "(default: by the output's suffix, else text)"},
@@ -13,7 +15,9 @@ static const struct vt_flag_row flags[] = {
     {'t', "top", "N", "show N rows of each table (default: what fits one screen)"},
     {'b', "by", "site|owner|kind",
      "what makes a row (default: site), or a band of svg (default: kind)"},
+    VT_ROW_FLAGS,
     {'l', "leaks", NULL, "show what was never freed, not the peak"},
+    {'S', "suppress", "FILE", "leave out the leaks that this file names, as leak:PATTERN lines"},
     {'s', "stacks", NULL, "show the call stack of each row's largest site"},
     {'T', "tensors", NULL, "svg and folded: show the tensors, not the footprint"},
     {'C', "cumulative", NULL, "folded: show all that was ever allocated, not the peak"},
@@ -24,13 +28,14 @@ static const struct vt_flag_row flags[] = {
 struct request {
     const struct vt_format_row *format;
     const char *output;
+    const char **suppressions; /* NULL ends the list */
     struct vt_export_options options;
     int pid, rank; /* -1: all */
 };
 
 static void check_flags(const struct request *request, const bool *given) {
     for (const struct vt_flag_row *flag = flags; flag->name; flag++)
-        if (given[flag->key] && !strchr("fopr", flag->key) &&
+        if (given[flag->key] && !strchr("foprS", flag->key) &&
             !strchr(request->format->flags, flag->key))
             vt_usage_error("--%s does not go with the format %s", flag->name,
                            request->format->name);
@@ -45,12 +50,15 @@ static struct request read_flags(int argc, char **argv) {
     struct vt_export_options *options = &request.options;
     bool given[128] = {0};
     int format = -1;
+    const char **suppression = request.suppressions = vt_keep((size_t)argc * sizeof(char *));
     for (int flag; (flag = vt_next_flag(&vt_report_command, argc, argv)) != -1;) {
-        given[flag] = true;
+        given[flag] = !vt_row_flag(flag);
         if (flag == 'f')
             format = vt_choice_flag();
         if (flag == 'o')
             request.output = vt_output_flag();
+        if (flag == 'S')
+            *suppression++ = optarg;
         if (flag == 'p')
             request.pid = vt_number_flag(1);
         if (flag == 'r')
@@ -98,6 +106,9 @@ static bool choose(json_t *report, const struct request *request) {
     struct vt_text_options text = request->options.text;
     if (!keep_only(report, "pid", request->pid) || !keep_only(report, "rank", request->rank))
         return false;
+    for (const char **path = request->suppressions; *path; path++)
+        if (!vt_load_suppressions(report, *path))
+            return false;
     if (text.device >= 0 && !vt_gpu_groups(report, text.device))
         return vt_error("no process in the report used GPU %d", text.device);
     return !text.leaks || request->format->write != vt_write_folded || leaks_are_known(report);
@@ -108,15 +119,18 @@ static int show_report(int argc, char **argv) {
     if (optind == argc)
         vt_usage_error("name a report, a ledger or a folder");
     /* A merge may replace one of its inputs, for it keeps all of it. */
-    if (!vt_equal(request.format->name, "json") || request.pid >= 0 || request.rank >= 0)
+    if (!vt_equal(request.format->name, "json") || request.pid >= 0 || request.rank >= 0 ||
+        *request.suppressions)
         vt_protect_inputs(request.output, argv + optind, argc - optind);
 
     json_t *report = vt_report_new();
     bool fine = true;
     for (int i = optind; fine && i < argc; i++)
         fine = vt_load(report, argv[i]);
-    if (fine)
+    if (fine) {
         vt_diagnose_report(report);
+        vt_check_row_flags(report, NULL);
+    }
     fine = fine && choose(report, &request) &&
            vt_write_format(request.format, report, request.options, request.output) &&
            !vt_length(report, "unreadable");

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "command/commands.h"
+#include "command/row_flags.h"
 #include "top/find.h"
 #include "top/top.h"
 #include "vramtrack/options.h"
@@ -48,6 +49,7 @@ static int run_top(int argc, char **argv) {
     struct vt_top top = {.interval_ms = 1000};
     bool once = !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
     for (int flag; (flag = vt_next_flag(&vt_top_command, argc, argv)) != -1;) {
+        vt_row_flag(flag);
         once |= flag == '1';
         top.tensors |= flag == 't';
         if (flag == 'i')
@@ -72,6 +74,7 @@ static const struct vt_flag_row flags[] = {
     {'1', "once", NULL, "print plain text and end (the default without a terminal)"},
     {'i', "interval-ms", "MILLISECONDS", "time between readings (default: 1000)"},
     {'t', "tensors", NULL, "list the tensors' sites, not the footprint's"},
+    VT_ROW_FLAGS,
     {0},
 };
 

@@ -76,7 +76,8 @@ static const char *fortran_name(const char *name) {
     for (size_t i = 0; i < VT_COUNT(forms); i++) {
         if (!vt_starts(name, forms[i].before) || !vt_ends(name, forms[i].after))
             continue;
-        const char *module = name + strlen(forms[i].before), *end = strstr(module, forms[i].between);
+        const char *module = name + strlen(forms[i].before),
+                   *end = strstr(module, forms[i].between);
         const char *procedure = end ? end + strlen(forms[i].between) : "";
         if (*procedure)
             return vt_format("%.*s::%.*s", (int)(end - module), module,
@@ -90,6 +91,8 @@ const char *vt_readable(const char *function) {
         return vt_format("C.%s", strstr(function, "_Cfunc_") + strlen("_Cfunc_"));
     if (!strpbrk(function, ":<[")) /* Go puts a package's whole address before its name */
         return vt_or(fortran_name(function), vt_basename(function));
+    if (*function == '<' && !vt_starts(function + bracketed(function), "::"))
+        return function; /* no compiler wrote this */
     const char *name = without_noise(without_brackets(without_trait(function)));
     return *name ? name : function;
 }
@@ -117,7 +120,8 @@ const char *vt_unqualified(const char *readable) {
 bool vt_is_constructor(const char *readable) {
     const char *method = vt_unqualified(readable);
     return method != readable &&
-           vt_equal(vt_unqualified(vt_format("%.*s", (int)(method - readable - 2), readable)), method);
+           vt_equal(vt_unqualified(vt_format("%.*s", (int)(method - readable - 2), readable)),
+                    method);
 }
 
 const char *vt_stub_kernel(const char *function) {
