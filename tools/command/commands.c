@@ -8,6 +8,7 @@ const struct vt_command *const vt_commands[] = {
     &vt_check_command,
     &vt_baseline_command,
     &vt_top_command,
+    &vt_serve_command,
     &vt_gpus_command,
     &vt_doctor_command,
     &vt_finish_command,

@@ -28,7 +28,7 @@ struct vt_command {
 extern const struct vt_command *const vt_commands[];
 
 extern const struct vt_command vt_run_command, vt_report_command, vt_diff_command, vt_check_command,
-    vt_baseline_command, vt_top_command, vt_gpus_command, vt_doctor_command;
+    vt_baseline_command, vt_top_command, vt_serve_command, vt_gpus_command, vt_doctor_command;
 
 /* Not for users: what the library, and `doctor`, start this program for. */
 extern const struct vt_command vt_finish_command, vt_snapshot_command, vt_place_command,

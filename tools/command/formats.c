@@ -28,10 +28,13 @@ const struct vt_format_row vt_formats[] = {
     {"markdown", "tblsd", write_markdown}, {"html", "", vt_write_html},
     {"svg", "bdT", vt_write_svg},          {"csv", "dL", vt_write_csv},
     {"folded", "ldTC", vt_write_folded},   {"perfetto", "d", vt_write_perfetto},
+    {"pprof", "dTC", vt_write_pprof},      {"prometheus", "dt", vt_write_prometheus},
 };
 
 bool vt_write_format(const struct vt_format_row *format, const json_t *report,
                      struct vt_export_options options, const char *path) {
+    if (format->write == vt_write_pprof && !path && isatty(STDOUT_FILENO))
+        return vt_error("the format pprof is not text: give it a file, as in -o vram.pb.gz");
     struct vt_output output;
     format->write(vt_output_open(&output, path), report, options);
     return vt_output_close(&output);

@@ -5,7 +5,7 @@
 #include "export/export.h"
 
 /* In the order of vt_formats. */
-#define VT_FORMAT_NAMES "text|json|markdown|html|svg|csv|folded|perfetto"
+#define VT_FORMAT_NAMES "text|json|markdown|html|svg|csv|folded|perfetto|pprof|prometheus"
 
 struct vt_format_row {
     const char *name;

@@ -1,36 +1,74 @@
 #include "export/export.h"
 
-static double claim(struct vt_member member, bool tensors) {
-    const json_t *figures = member.device ? member.device : json_object_get(member.process, "host");
-    double bytes = vt_figure(figures, "max", tensors || !member.device ? "tensors" : "footprint");
-    if (!member.device)
-        return bytes > 0 ? -1 / bytes : -2; /* after every GPU that has any */
-    if (bytes <= 0)
-        return -3;
-    /* Of failures in several ranks, the one that ended its process is the cause. */
-    double factor = 1;
-    VT_EACH(failure, member.process, "failures")
-        if (vt_is_on(failure, member.device) && vt_is_oom(failure))
-            factor = VT_MAX(factor, vt_flag(failure, "fatal") ? 0x1p128 : 0x1p64);
-    return bytes * factor;
+#include <utlist.h>
+
+struct vt_member *vt_members(const json_t *report, int ordinal) {
+    struct vt_member *members = NULL;
+    VT_EACH(process, report, "processes") {
+        const json_t *devices = json_object_get(process, "devices");
+        for (size_t i = 0; i <= json_array_size(devices); i++) {
+            const json_t *device = json_array_get(devices, i);
+            if (ordinal >= 0 && (!device || vt_int(device, "ordinal") != ordinal))
+                continue;
+            struct vt_member *member = vt_keep(sizeof *member);
+            *member = (struct vt_member){.process = process, .device = device};
+            DL_APPEND(members, member);
+        }
+    }
+    return members;
+}
+
+const json_t *vt_member_figures(const struct vt_member *member, const char *instant) {
+    return json_object_get(
+        member->device ? member->device : json_object_get(member->process, "host"), instant);
+}
+
+/* How strong a reason there is to show a member, from the weakest up. */
+enum interest { IDLE_GPU, IDLE_HOST, BUSY_HOST, BUSY_GPU, RAN_OUT, DIED_OF_IT };
+
+static enum interest interest_of(const struct vt_member *member, int64_t peak) {
+    if (!member->device)
+        return peak > 0 ? BUSY_HOST : IDLE_HOST;
+    enum interest interest = peak > 0 ? BUSY_GPU : IDLE_GPU;
+    VT_EACH(failure, member->process, "failures")
+        if (peak > 0 && vt_is_on(failure, member->device) && vt_is_oom(failure))
+            interest = VT_MAX(interest, vt_flag(failure, "fatal") ? DIED_OF_IT : RAN_OUT);
+    return interest;
 }
 
 struct vt_member vt_leading(const json_t *report, int ordinal, bool tensors) {
     struct vt_member best = {0};
-    double most = -4;
-    VT_EACH(process, report, "processes") {
-        const json_t *devices = json_object_get(process, "devices");
-        for (size_t i = 0; i <= json_array_size(devices); i++) {
-            struct vt_member member = {.process = process, .device = json_array_get(devices, i)};
-            if (ordinal >= 0 && (!member.device || vt_int(member.device, "ordinal") != ordinal))
-                continue;
-            if (claim(member, tensors) > most) {
-                most = claim(member, tensors);
-                best = member;
-            }
+    enum interest strongest = IDLE_GPU;
+    int64_t highest = 0;
+    const struct vt_member *member;
+    DL_FOREACH(vt_members(report, ordinal), member) {
+        int64_t peak = vt_int(vt_member_figures(member, "max"),
+                              tensors || !member->device ? "tensors" : "footprint");
+        enum interest interest = interest_of(member, peak);
+        if (!best.process || interest > strongest || (interest == strongest && peak > highest)) {
+            best = (struct vt_member){.process = member->process, .device = member->device};
+            strongest = interest;
+            highest = peak;
         }
     }
     return best;
+}
+
+bool vt_has_only_cpu_tensors(const json_t *report, int ordinal) {
+    struct vt_member leading = vt_leading(report, ordinal, false);
+    return !leading.device && vt_int(vt_member_figures(&leading, "max"), "tensors") > 0;
+}
+
+int64_t vt_absorb_unexplained(const json_t *site, int64_t bytes, int64_t *unexplained) {
+    if (*unexplained >= 0 || vt_kind_of(site) != VT_ROUNDING)
+        return bytes;
+    int64_t excess = VT_MIN(bytes, -*unexplained);
+    *unexplained += excess;
+    return bytes - excess;
+}
+
+const char *vt_number_text(const json_t *object, const char *key) {
+    return vt_known(object, key) ? vt_format("%lld", (long long)vt_int(object, key)) : NULL;
 }
 
 const char *vt_device_text(const json_t *device) {

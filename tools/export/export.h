@@ -3,17 +3,20 @@
 #define VT_EXPORT_H
 
 #include "report/ending.h"
-#include "view/rows.h"
+#include "report/rows.h"
+#include "view/text.h"
 
 struct vt_export_options {
     struct vt_text_options text;
-    bool by_chosen; /* `text.by` is the user's choice */
+    bool by_chosen; /* The user chose `text.by`; it is not the default. */
     bool tensors, cumulative, timeline;
 };
 
 void vt_write_folded(FILE *out, const json_t *report, struct vt_export_options options);
 void vt_write_csv(FILE *out, const json_t *report, struct vt_export_options options);
 void vt_write_perfetto(FILE *out, const json_t *report, struct vt_export_options options);
+void vt_write_pprof(FILE *out, const json_t *report, struct vt_export_options options);
+void vt_write_prometheus(FILE *out, const json_t *report, struct vt_export_options options);
 void vt_write_svg(FILE *out, const json_t *report, struct vt_export_options options);
 
 /* Whether a site, a track or a failure is on the GPU that was chosen, if one was. */
@@ -22,9 +25,30 @@ static inline bool vt_is_chosen(const json_t *item, struct vt_export_options opt
            (vt_known(item, "device") && vt_int(item, "device") == options.text.device);
 }
 
-/* What a view of one process and one GPU opens with: where memory ran out, or else the highest
- * peak. The host if no GPU has any of the figure. `process` is NULL for an empty report. */
+/* The kinds that are neither part of the footprint nor inside it. */
+#define VT_OTHER_KINDS (VT_KIND_BIT(VT_MANAGED) | VT_KIND_BIT(VT_PINNED) | VT_KIND_BIT(VT_IMPORTED))
+
+/* A list of each process's GPUs, and after them its host. With an `ordinal` of 0 or more, the list
+ * has only the GPUs with that ordinal. */
+struct vt_member *vt_members(const json_t *report, int ordinal);
+
+/* A member's figures at an instant, such as "current"; NULL if it has none. */
+const json_t *vt_member_figures(const struct vt_member *member, const char *instant);
+
+/* The process and GPU that a view of only one shows: where memory ran out, or else where the peak
+ * was highest. It is a host if no GPU held any of the figure. `process` is NULL for an empty
+ * report. */
 struct vt_member vt_leading(const json_t *report, int ordinal, bool tensors);
+
+/* Whether the only memory that a report knows of is tensors on the CPU. */
+bool vt_has_only_cpu_tensors(const json_t *report, int ordinal);
+
+/* A site's `bytes` for a flame graph, which cannot draw a negative width. A negative `unexplained`
+ * means that the computed rounding was too high, so this moves it into the site of rounding. */
+int64_t vt_absorb_unexplained(const json_t *site, int64_t bytes, int64_t *unexplained);
+
+/* A whole number in decimal; NULL if it is unknown. */
+const char *vt_number_text(const json_t *object, const char *key);
 
 /* "GPU 0", or for NULL "CPU". */
 const char *vt_device_text(const json_t *device);

@@ -1,4 +1,6 @@
 /* Folded stacks: "outer;inner;[kind api] bytes", a site a line. */
+#include <utlist.h>
+
 #include "base/text.h"
 #include "export/export.h"
 
@@ -17,7 +19,7 @@ static void write_frame(FILE *out, const char *text, char end) {
     putc_unlocked(end, out);
 }
 
-/* The last frame is in brackets: one that ended in a number would be read as a second count. */
+/* The last frame is in brackets, because readers take a number at its end for a second count. */
 static void write_line(const struct folding *folding, struct vt_member member, const json_t *site,
                        const char *what, int64_t bytes) {
     if (!bytes)
@@ -54,13 +56,7 @@ static void fold(const struct folding *folding, struct vt_member member) {
         if (!counts(folding, member, site))
             continue;
         struct vt_kept mark = vt_keep_mark();
-        int64_t bytes = vt_int(site, folding->field);
-        /* Flame graphs have no negative widths, and rounding is a guess that was then too high. */
-        if (unexplained < 0 && vt_is(site, "kind", "rounding")) {
-            int64_t excess = VT_MIN(bytes, -unexplained);
-            bytes -= excess;
-            unexplained += excess;
-        }
+        int64_t bytes = vt_absorb_unexplained(site, vt_int(site, folding->field), &unexplained);
         write_line(folding, member, site, vt_string(site, "kind"), bytes);
         vt_keep_release(mark);
     }
@@ -75,29 +71,17 @@ static bool holds(const struct folding *folding, struct vt_member member) {
 }
 
 void vt_write_folded(FILE *out, const json_t *report, struct vt_export_options options) {
-    struct vt_member leading = vt_leading(report, options.text.device, false);
-    bool only_cpu = !leading.device &&
-                    vt_figure(json_object_get(leading.process, "host"), "max", "tensors") > 0;
     struct folding folding = {.out = out,
                               .field = options.text.leaks   ? "leaked"
                                        : options.cumulative ? "total"
                                                             : "at_peak",
-                              .tensors = options.tensors || only_cpu};
-    for (int pass = 0, members = 0; pass < 2; pass++) {
-        folding.several = members > 1;
-        VT_EACH(process, report, "processes") {
-            const json_t *devices = json_object_get(process, "devices");
-            for (size_t i = 0; i <= json_array_size(devices); i++) {
-                struct vt_member member = {.process = process,
-                                           .device = json_array_get(devices, i)};
-                if (options.text.device >= 0 &&
-                    (!member.device || vt_int(member.device, "ordinal") != options.text.device))
-                    continue;
-                if (pass)
-                    fold(&folding, member);
-                else
-                    members += holds(&folding, member);
-            }
-        }
-    }
+                              .tensors = options.tensors ||
+                                         vt_has_only_cpu_tensors(report, options.text.device)};
+    struct vt_member *members = vt_members(report, options.text.device), *member;
+    int holders = 0;
+    DL_FOREACH(members, member)
+        holders += holds(&folding, *member);
+    folding.several = holders > 1;
+    DL_FOREACH(members, member)
+        fold(&folding, *member);
 }
