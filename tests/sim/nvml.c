@@ -17,7 +17,8 @@ enum {
 
 #define MODE(name) sim_setting_is("SIM_NVML", name)
 
-static int started_in;
+static int started_in, references;
+static int64_t readings; /* of the list of processes */
 
 /* Slow readings under way. NVML is thread-safe and says nothing of fork, so the worst is assumed:
  * a child that was forked within a call finds its lock taken. Here that is loud, not a hang. */
@@ -27,8 +28,8 @@ int sim_nvml_busy(void) {
     return __atomic_load_n(&busy, __ATOMIC_SEQ_CST);
 }
 
-static void take_time(void) {
-    unsigned microseconds = (unsigned)sim_setting("SIM_NVML_US", 0);
+static void take_time(int64_t more_microseconds) {
+    unsigned microseconds = (unsigned)(sim_setting("SIM_NVML_US", 0) + more_microseconds);
     if (!microseconds)
         return;
     __atomic_add_fetch(&busy, 1, __ATOMIC_SEQ_CST);
@@ -49,6 +50,7 @@ nvmlReturn_t nvmlInit_v2(void) {
     NEED(!MODE("absent"), DRIVER_NOT_LOADED);
     if (started_in && started_in != getpid() && sim_nvml_busy())
         abort();
+    references = started_in == getpid() ? references + 1 : 1;
     started_in = getpid();
     return 0;
 }
@@ -58,6 +60,10 @@ nvmlReturn_t nvmlInit(void) {
 }
 
 nvmlReturn_t nvmlShutdown(void) {
+    ENTER(ANY_TIME);
+    NEED(started_in == getpid(), UNINITIALIZED);
+    if (!--references)
+        started_in = 0;
     return 0;
 }
 
@@ -134,8 +140,8 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device) {
     return NVML_NOT_FOUND;
 }
 
-#define READING                                                                                    \
-    take_time();                                                                                   \
+#define READING(more_microseconds)                                                                 \
+    take_time(more_microseconds);                                                                  \
     ENTER(ANY_TIME);                                                                               \
     NEED(started_in == getpid(), UNINITIALIZED);                                                   \
     NEED(is_instance(device) || !MODE("mig"), NO_PERMISSION)
@@ -145,7 +151,7 @@ static unsigned long long reserved(void) {
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
-    READING;
+    READING(0);
     NEED(!MODE("no_device_figure"), NOT_SUPPORTED);
     memory->total = (unsigned long long)sim_setting("SIM_CARD", 80LL << 30) + reserved();
     memory->free = (unsigned long long)sim_free_bytes(gpu_of(device));
@@ -165,7 +171,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *me
 
 static nvmlReturn_t list(int gpu, bool with_us, unsigned *count, nvmlProcessInfo_v2_t *out) {
     enum { CROWD = 40, HOST_PID = 4000000 };
-    nvmlProcessInfo_v2_t entries[CROWD + 1] = {0};
+    nvmlProcessInfo_v2_t entries[CROWD + 2] = {0};
     unsigned found = 0, pid = (unsigned)getpid();
     /* The neighbour is many processes when its size allows, so that a short list does not do. */
     int64_t neighbour = sim.gpus[gpu].neighbour,
@@ -182,6 +188,8 @@ static nvmlReturn_t list(int gpu, bool with_us, unsigned *count, nvmlProcessInfo
         us->usedGpuMemory = MODE("zero")  ? 0
                             : MODE("wsl") ? VT_NVML_NOT_AVAILABLE
                                           : (uint64_t)sim_footprint(gpu);
+        if (MODE("twice"))
+            entries[found++] = *us;
     }
     bool fits = found <= *count;
     if (fits && found)
@@ -192,18 +200,23 @@ static nvmlReturn_t list(int gpu, bool with_us, unsigned *count, nvmlProcessInfo
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned *count,
                                                      nvmlProcessInfo_v2_t *out) {
-    READING;
+    int64_t number = __atomic_add_fetch(&readings, 1, __ATOMIC_SEQ_CST);
+    int64_t silent = sim_setting("SIM_NVML_SILENT", INT64_MAX);
+    bool stalls = number == sim_setting("SIM_NVML_STALL", 0);
+    READING(stalls ? 1000 * sim_setting("SIM_NVML_STALL_MS", 300) : 0);
+    NEED(number < silent || number - silent >= sim_setting("SIM_NVML_SILENT_FOR", INT64_MAX),
+         GPU_IS_LOST);
     return list(gpu_of(device), !MODE("mps"), count, out);
 }
 
 nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device, unsigned *count,
                                                         nvmlProcessInfo_v2_t *out) {
-    READING;
+    READING(0);
     NEED(MODE("mps"), NOT_SUPPORTED);
     return list(gpu_of(device), true, count, out);
 }
 
-/* PyTorch wants these to exist. The simulated GPUs have no links between them. */
+/* PyTorch and XLA want these to exist. The simulated GPUs have no links between them. */
 #define UNSUPPORTED(name)                                                                          \
     nvmlReturn_t name(void) {                                                                      \
         return NOT_SUPPORTED;                                                                      \
@@ -211,6 +224,18 @@ nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device, uns
 UNSUPPORTED(nvmlDeviceGetGpuFabricInfoV)
 UNSUPPORTED(nvmlDeviceGetNvLinkRemoteDeviceType)
 UNSUPPORTED(nvmlDeviceGetNvLinkRemotePciInfo_v2)
+UNSUPPORTED(nvmlDeviceGetNvLinkState)
+
+/* XLA wants to know how fast the bus is. */
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned *generation) {
+    *generation = 4;
+    return device ? 0 : NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned *lanes) {
+    *lanes = 16;
+    return device ? 0 : NOT_SUPPORTED;
+}
 
 /* The first version, with shorter records. PyTorch lists other processes with it. */
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned *count,

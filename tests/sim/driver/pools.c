@@ -74,6 +74,9 @@ static CUresult allocate(CUdeviceptr *out, size_t size, struct thing *pool, CUst
     int64_t reserved = in_steps(pool->pool.used + bytes);
     if (reserved < pool->pool.reserved)
         reserved = pool->pool.reserved;
+    if (sim_setting("SIM_POOL_FRAGMENTS", 0) && bytes != pool->pool.last_size)
+        reserved = pool->pool.reserved + in_steps(bytes);
+    pool->pool.last_size = bytes;
     NEED(graph || reserved - pool->pool.reserved <= sim_free_bytes(pool->gpu), OUT_OF_MEMORY);
     *out = sim_new_address(bytes + 1);
     if (graph) {
@@ -170,6 +173,13 @@ TWIN(cuMemGetMemPool, cuDeviceGetMemPool, (CUmemoryPool * out, CUdevice device),
 CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool) {
     ENTER(ACTION);
     sim.gpus[sim_gpu(device)].pool = checked(pool);
+    return 0;
+}
+
+CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool) {
+    ENTER(ACTION);
+    NEED(sim_gpu_at(location) >= 0 && type == CU_MEM_ALLOCATION_TYPE_PINNED, INVALID_VALUE);
+    sim.gpus[sim_gpu_at(location)].pool = checked(pool);
     return 0;
 }
 
