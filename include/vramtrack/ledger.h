@@ -115,6 +115,9 @@ enum vt_record_type {
     VT_RECORD_ALLOCATOR,
     VT_RECORD_HISTORY,    /* in history.h */
     VT_RECORD_POOL_STATE, /* in oom.h */
+    VT_RECORD_MOMENTS,    /* these two are in history.h */
+    VT_RECORD_COLLECTED,
+    VT_RECORD_GAPS,
     VT_RECORD_TYPES
 };
 
@@ -183,6 +186,21 @@ struct vt_account_record {
     struct vt_share unexplained_at_peak, unexplained_at_oom, unexplained_at_last_oom;
     int64_t current[VT_FIGURE_SLOTS], max[VT_FIGURE_SLOTS];
     uint64_t max_stamp[VT_FIGURE_SLOTS];
+};
+
+enum {
+    VT_GAP_OPEN = 1,      /* no reading has followed the latest gap, so it has no bound yet */
+    VT_GAP_UNBOUNDED = 2, /* memory may have come and gone within one gap */
+    VT_GAP_SILENT = 4     /* the meter has failed to answer */
+};
+
+/* What a device's footprint may have been in the gaps: the spells in which its meter went unread.
+ */
+struct vt_gaps_record {
+    struct vt_record head;
+    vt_ref account;
+    uint32_t flags;
+    int64_t at_most; /* the highest bound of any gap that has ended */
 };
 
 enum { VT_TENSOR_SEEN = 2 };

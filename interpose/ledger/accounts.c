@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "base/slab.h"
 #include "base/table.h"
+#include "ledger/history.h"
 #include "ledger/lines.h"
 #include "ledger/phases.h"
 #include "ledger/pools.h"
@@ -118,6 +119,7 @@ void vt_site_add(struct vt_site *site, int64_t bytes) {
         account->risen |= 1U << kind;
     }
     VT_STORE(record->current, current);
+    vt_history_change(site, bytes);
     if (site->line_bytes)
         *site->line_bytes += bytes;
     figures->current[kind] += bytes;
@@ -146,6 +148,7 @@ static void rewrite(struct vt_site *site, int64_t bytes, struct vt_stamps since)
     record->calls += bytes > 0 ? 1 : -1;
     record->total += bytes;
     record->current += bytes;
+    vt_history_change(site, bytes);
     record->peak = VT_MIN(VT_MAX(record->peak, record->current), record->total);
     record->largest = VT_MIN(VT_MAX(record->largest, bytes), record->total);
     if (site->line_bytes)
@@ -182,6 +185,7 @@ void vt_account_set(struct vt_account *account, enum vt_kind figure, int64_t byt
         keep_share(&record->unexplained_at_oom, vt_oom_stamp(vt_store_header), before);
         keep_share(&record->unexplained_at_last_oom, vt_store_header->last_oom_stamp, before);
         record->current[VT_FOOTPRINT] += bytes - before;
+        vt_history_unexplained(account, bytes - before);
     }
     VT_STORE(record->current[figure], bytes);
     account->risen |= 1U << figure;
@@ -238,8 +242,10 @@ static void commit(struct vt_account *account, bool as_peak) {
         }
     }
     account->risen = 0;
+    account->highest = VT_MAX(account->highest, record->current[VT_FOOTPRINT]);
     vt_phases_observe(account);
     vt_timeline_observe(account);
+    vt_history_commit();
     consider_logging(account);
     account->last_changed = NULL;
 }

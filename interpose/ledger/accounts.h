@@ -21,10 +21,11 @@ struct vt_account {
     unsigned unmeasured[VT_FIGURES]; /* how many sites of each kind have unknown sizes */
 
     bool peak_read;   /* the meter has confirmed the peak */
+    int64_t highest;  /* the largest footprint since the meter last set this figure back */
     int64_t rounding; /* touched pages less plain blocks; booked at the commit */
     struct vt_site *rounding_site;
-    struct vt_pool *pools;
-    bool had_pools; /* may be read without the lock */
+    struct vt_pool *pools; /* those that have changed since the last commit */
+    bool had_pools;        /* may be read without the lock */
     struct vt_site *last_changed;
     int64_t logged;
     struct vt_account *next;

@@ -2,16 +2,15 @@
 
 #include <time.h>
 
-#include "base/base.h"
 #include "ledger/store.h"
-#include "vramtrack/timeline.h"
 
 /* The exact clock costs a tenth of an allocation, and the kernel's tick a fifth of that. So within
  * one tick only the first events read the exact clock, and then one in many. */
 enum { EXACT_EVENTS = 128, THEN_ONE_IN = 32 };
 
+VT_PER_PROCESS struct vt_clock_record *vt_clock_record;
+
 static VT_PER_PROCESS struct {
-    struct vt_clock_record *record;
     uint64_t origin;
     struct timespec tick;
     unsigned events; /* in this tick */
@@ -23,11 +22,11 @@ VT_RARE static bool start(void) {
     struct vt_clock_record fresh = {.start_ns = (uint64_t)wall.tv_sec * 1000000000 +
                                                 (uint64_t)wall.tv_nsec};
     state.origin = vt_now_ns();
-    return (state.record = vt_store_add(VT_RECORD_CLOCK, &fresh, sizeof fresh, NULL));
+    return (vt_clock_record = vt_store_add(VT_RECORD_CLOCK, &fresh, sizeof fresh, NULL));
 }
 
 uint64_t vt_clock(void) {
-    if (!state.record && !start())
+    if (!vt_clock_record && !start())
         return 0;
     struct timespec tick;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
@@ -35,11 +34,11 @@ uint64_t vt_clock(void) {
         state.tick = tick;
         state.events = 0;
     }
-    uint64_t now = state.record->now + 1;
+    uint64_t now = vt_clock_record->now + 1;
     if (++state.events < EXACT_EVENTS || state.events % THEN_ONE_IN == 0) {
         /* A process that was restored from a checkpoint may find the clock set back. */
         int64_t ahead = (int64_t)(vt_now_ns() - state.origin - now);
         now += (uint64_t)VT_MAX(ahead, 0);
     }
-    return state.record->now = now;
+    return vt_clock_record->now = now;
 }

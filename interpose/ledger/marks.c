@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 #include "ledger/clock.h"
+#include "ledger/moments.h"
 #include "ledger/store.h"
 #include "vramtrack/timeline.h"
 
@@ -63,10 +64,14 @@ static bool add(struct vt_mark_row *row, vt_ref subject, bool open) {
 }
 
 struct vt_mark_row *vt_mark_begin(vt_ref phase) {
-    for (struct vt_mark_row *row = rows; row < rows + VT_PHASE_ROWS; row++)
-        if (!row->open)
-            return (row->open = add(row, phase, true)) ? row : NULL;
-    return NULL;
+    struct vt_mark_row *row = rows;
+    while (row < rows + VT_PHASE_ROWS && row->open)
+        row++;
+    if (row == rows + VT_PHASE_ROWS || !add(row, phase, true))
+        return NULL;
+    row->open = true;
+    vt_moments_enter(phase, vt_clock_latest());
+    return row;
 }
 
 /* Merging the newest mark at once keeps the end of a run as coarse as its start. */
@@ -86,6 +91,7 @@ void vt_mark_end(struct vt_mark_row *row) {
     mark->end = vt_clock();
     mark->time = mark->end - mark->start;
     row->open = false;
+    vt_moments_leave(mark->subject, mark->end);
     settle(row);
 }
 

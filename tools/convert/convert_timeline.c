@@ -1,4 +1,5 @@
 /* The timeline: spans become the points of a step function, in columns. */
+#include "convert/convert_history.h"
 #include "convert/steps.h"
 #include "report/model.h"
 
@@ -121,6 +122,7 @@ static json_t *marks_json(const struct vt_timeline_source *source,
 void vt_convert_timeline(struct vt_conversion *conversion) {
     const struct vt_ledger *ledger = conversion->ledger;
     const struct vt_clock_record *clock = vt_ledger_next(ledger, NULL, VT_RECORD_CLOCK);
+    vt_convert_history(conversion);
     if (!clock)
         return;
     struct vt_timeline_source source = {

@@ -1,5 +1,6 @@
 #include "ledger/read.h"
 
+#include "vramtrack/history.h"
 #include "vramtrack/timeline.h"
 
 const void *vt_ledger_at(const struct vt_ledger *ledger, uint64_t ref, enum vt_record_type type) {
@@ -45,12 +46,16 @@ static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *hea
         [VT_RECORD_PHASE] = sizeof(struct vt_phase_record),
         [VT_RECORD_PHASE_USE] = sizeof(struct vt_phase_use_record),
         [VT_RECORD_NOTE] = sizeof(struct vt_note_record),
+        [VT_RECORD_GAPS] = sizeof(struct vt_gaps_record),
         [VT_RECORD_CLOCK] = sizeof(struct vt_clock_record),
         [VT_RECORD_TRACK] = sizeof(struct vt_track_record),
         [VT_RECORD_SPANS] = sizeof(struct vt_spans_record),
         [VT_RECORD_MARKS] = sizeof(struct vt_marks_record),
         [VT_RECORD_TRAITS] = sizeof(struct vt_traits_record),
         [VT_RECORD_ALLOCATOR] = sizeof(struct vt_allocator_record),
+        [VT_RECORD_HISTORY] = sizeof(struct vt_history_record),
+        [VT_RECORD_MOMENTS] = sizeof(struct vt_moments_record),
+        [VT_RECORD_COLLECTED] = sizeof(struct vt_collected_record),
     };
     if (head->size < sizes[head->type])
         return false;
@@ -66,7 +71,15 @@ static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *hea
     const struct vt_marks_record *marks = record;
     const struct vt_traits_record *traits = record;
     const struct vt_allocator_record *allocator = record;
+    const struct vt_history_record *history = record;
+    const struct vt_collected_record *collected = record;
     switch (head->type) {
+    case VT_RECORD_HISTORY:
+        return history->count <= (head->size - sizeof *history) / sizeof *history->levels &&
+               (vt_ledger_at(ledger, history->subject, VT_RECORD_SITE) ||
+                vt_ledger_at(ledger, history->subject, VT_RECORD_ACCOUNT));
+    case VT_RECORD_COLLECTED:
+        return vt_ledger_at(ledger, collected->site, VT_RECORD_SITE);
     case VT_RECORD_STRING:
         return memchr(head + 1, 0, head->size - sizeof *head) != NULL;
     case VT_RECORD_MODULE:
