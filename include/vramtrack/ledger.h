@@ -118,6 +118,10 @@ enum vt_record_type {
     VT_RECORD_MOMENTS,    /* these two are in history.h */
     VT_RECORD_COLLECTED,
     VT_RECORD_GAPS,
+    VT_RECORD_POOL_GROWTH,   /* in oom.h */
+    VT_RECORD_CATEGORIES,    /* in categories.h */
+    VT_RECORD_STRETCH_TRACK, /* these two are in stretch.h */
+    VT_RECORD_STRETCH_SITE,
     VT_RECORD_TYPES
 };
 
