@@ -57,7 +57,7 @@ static int diff(int argc, char **argv) {
 
     json_t *old = vt_report_new(), *new = vt_report_new(), *changes = NULL;
     bool fine = vt_load(old, argv[optind]) && vt_load(new, argv[optind + 1]) &&
-                write_diff(changes = vt_compare(old, new),
+                write_diff(changes = vt_compare_by(old, new, options.by),
                            vt_output_format(&vt_diff_command, format, output), options, output) &&
                 !vt_length(old, "unreadable") && !vt_length(new, "unreadable");
     json_decref(old);
@@ -70,7 +70,7 @@ static const struct vt_flag_row flags[] = {
     {'f', "format", "text|json|markdown|html", "(default: by the output's suffix, else text)"},
     {'o', "output", "FILE", "write there, not to stdout"},
     {'t', "top", "N", "show N rows of each table (default: what fits one screen)"},
-    {'b', "by", "site|owner|kind", "what makes a row (default: site)"},
+    {'b', "by", VT_BY_NAMES, "what makes a row (default: site)"},
     VT_ROW_FLAGS,
     {0},
 };

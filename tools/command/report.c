@@ -13,8 +13,7 @@ static const struct vt_flag_row flags[] = {
     {'r', "rank", "N", "show only the processes with this rank"},
     {'d', "device", "N", "show only the GPU with this CUDA ordinal"},
     {'t', "top", "N", "show N rows of each table (default: what fits one screen)"},
-    {'b', "by", "site|owner|kind",
-     "what makes a row (default: site), or a band of svg (default: kind)"},
+    {'b', "by", VT_BY_NAMES, "what makes a row (default: site), or a band of svg (default: kind)"},
     VT_ROW_FLAGS,
     {'l', "leaks", NULL, "show what was never freed, not the peak"},
     {'S', "suppress", "FILE", "leave out the leaks that this file names, as leak:PATTERN lines"},
@@ -41,7 +40,8 @@ static void check_flags(const struct request *request, const bool *given) {
                            request->format->name);
     if (given['l'] && given['C'])
         vt_usage_error("choose --leaks or --cumulative");
-    if (request->format->write == vt_write_svg && request->options.text.by == VT_BY_OWNER)
+    if (request->format->write == vt_write_svg && request->options.text.by != VT_BY_SITE &&
+        request->options.text.by != VT_BY_KIND)
         vt_usage_error("the format svg takes --by site or --by kind");
 }
 

@@ -106,9 +106,10 @@ static void match_sites(struct comparison *comparison) {
                 in_footprint = vt_flag(entry, "in_footprint");
             }
         }
-        row->labels = json_pack("{ss sb ss ss ss?}", "kind", vt_string(match, "kind"),
-                                "in_footprint", in_footprint, "owner", vt_string(match, "owner"),
-                                "where", vt_string(match, "where"), "line", vt_string(match, "line"));
+        row->labels =
+            json_pack("{ss sb ss ss ss?}", "kind", vt_string(match, "kind"), "in_footprint",
+                      in_footprint, "owner", vt_string(match, "owner"), "where",
+                      vt_string(match, "where"), "line", vt_string(match, "line"));
     }
     json_decref(matches);
 }
@@ -116,7 +117,7 @@ static void match_sites(struct comparison *comparison) {
 static json_t *add_side(struct comparison *comparison, int side, const json_t *report) {
     struct row **tables = comparison->tables;
     int64_t footprint = 0, peaks = 0;
-    bool whole = true;
+    bool whole = true, bound = false;
     VT_EACH(process, report, "processes") {
         VT_EACH(site, process, "sites")
             add_site(comparison, side, process, site);
@@ -126,14 +127,15 @@ static json_t *add_side(struct comparison *comparison, int side, const json_t *r
             const json_t *peak = json_object_get(device, "peak");
             footprint += vt_int(peak, "footprint");
             peaks++;
+            bound |= vt_flag(device, "peak_is_bound");
             whole &= vt_known(peak, "unexplained");
             add(kind_row(&tables[KINDS], "unexplained", true), side, peak, "unexplained");
         }
     }
     const json_t *first = json_array_get(json_object_get(report, "processes"), 0);
-    return json_pack("{ss? sI sI sI sb}", "program", vt_string(first, "program"), "processes",
+    return json_pack("{ss? sI sI sI sb sb}", "program", vt_string(first, "program"), "processes",
                      (json_int_t)vt_length(report, "processes"), "peaks", (json_int_t)peaks,
-                     "footprint", (json_int_t)footprint, "whole", whole);
+                     "footprint", (json_int_t)footprint, "whole", whole, "peak_is_bound", bound);
 }
 
 static bool is_known(const struct row *row) {
@@ -198,6 +200,10 @@ static void note_gaps(json_t *diff, const json_t *report, const char *side) {
     VT_EACH(process, report, "processes")
         if (!gap && vt_ending(process))
             gap = vt_format("%s %s", vt_process_name(process), vt_ending(process));
+    VT_EACH(process, report, "processes")
+        VT_EACH(device, process, "devices")
+            if (!gap && vt_flag(device, "peak_is_bound"))
+                gap = "the peak is only a lower bound, so its change is not certain";
     if (vt_length(report, "unreadable"))
         gap = "a file could not be read";
     if (gap)

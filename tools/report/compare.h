@@ -1,13 +1,13 @@
 /* What changed between two reports. The result is what `diff --format json` prints:
  *
  *   format, version
- *   old, new   {program, processes, peaks, footprint, whole}: the footprint is the sum of so many
- *              peaks, and unless `whole` only of the known kinds
+ *   old, new   {program, processes, peaks, footprint, whole, peak_is_bound}: the footprint is the
+ *              sum of so many peaks, and unless `whole` only of the known kinds
  *   notes      sentences on what cannot be compared
  *   kinds      [{kind, in_footprint, state, old, new, change}]
  *   owners     [{owner, state, old, new, change}]
- *   sites      [{kind, in_footprint, owner, where, line, state, old, new, change, old_peak,
- * new_peak}]
+ *   sites      [{kind, in_footprint, owner, where, line, state, old, new, change,
+ *              old_peak, new_peak}]
  *
  * `old` and `new` are shares of the peak footprint; for a kind beside the footprint, of that kind's
  * own maximum. They are null where unknown, and so is `change`. `state` is "new", "gone", "grown",

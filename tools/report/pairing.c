@@ -7,6 +7,7 @@
 
 #include "report/allocators.h"
 #include "report/match.h"
+#include "report/place.h"
 
 enum side { BEFORE, NOW };
 
@@ -58,7 +59,7 @@ static const char *row_key(const json_t *entry, bool own) {
     const char *name = vt_or(vt_string(entry, "row"), vt_or(vt_string(entry, "where"), ""));
     const char *pool = is_released(entry) ? vt_pool_name(entry) : NULL;
     if (pool)
-        name = vt_format("%s's pool", vt_allocator_row(pool)->title);
+        name = vt_pool_text(pool);
     return vt_format("%s\n%s\n%s", vt_or(vt_string(entry, "kind"), ""),
                      own ? "" : vt_or(vt_string(entry, "owner"), ""), name);
 }
@@ -213,44 +214,44 @@ static void pair_with_nearest(struct pairing *pairing, struct entry *old) {
 
 static void pair_by_name(struct pairing *pairing) {
     EACH_ENTRY(old, pairing, BEFORE)
-        if (!old->row && find_row(pairing, old->json))
-            put_in(old, find_row(pairing, old->json));
+    if (!old->row && find_row(pairing, old->json))
+        put_in(old, find_row(pairing, old->json));
 }
 
 /* A new entry whose row has an old one with no twin of its own is that one's successor. */
 static void mark_successors(struct pairing *pairing) {
     json_t *inherited = json_object();
     EACH_ENTRY(old, pairing, BEFORE)
-        if (old->row && !old->paired)
-            vt_set(inherited, vt_format("%p", (void *)row_of(old)), json_true());
+    if (old->row && !old->paired)
+        vt_set(inherited, vt_format("%p", (void *)row_of(old)), json_true());
     EACH_ENTRY(new, pairing, NOW)
-        new->paired |= vt_known(inherited, vt_format("%p", (void *)row_of(new)));
+    new->paired |= vt_known(inherited, vt_format("%p", (void *)row_of(new)));
     json_decref(inherited);
 }
 
 static void pair_relatives(struct pairing *pairing) {
     size_t left = LOOKED_FOR;
     EACH_ENTRY(old, pairing, BEFORE)
-        if (!old->row && left && left--)
-            pair_by_size(pairing, old);
+    if (!old->row && left && left--)
+        pair_by_size(pairing, old);
     left = LOOKED_FOR;
     EACH_ENTRY(new, pairing, NOW)
-        if (!new->paired && value_of(new) > 0 && left && left--)
-            pair_by_size(pairing, new);
+    if (!new->paired && value_of(new) > 0 && left &&left--)
+        pair_by_size(pairing, new);
     left = LOOKED_FOR;
     EACH_ENTRY(old, pairing, BEFORE)
-        if (!old->row && left && left--)
-            pair_with_nearest(pairing, old);
+    if (!old->row && left && left--)
+        pair_with_nearest(pairing, old);
 }
 
 static void add_to_json(json_t *list, const struct entry *entry) {
     struct row *row = row_of(entry);
     if (!row->json) {
         const json_t *name = row->named_by;
-        row->json = json_pack("{ss ss? ss ss? si sn s[] s[]}", "kind",
-                              vt_or(vt_string(name, "kind"), "?"), "owner", vt_string(name, "owner"),
-                              "where", vt_or(vt_string(name, "where"), "?"), "line",
-                              vt_string(name, "line"), "value", 0, "baseline", "before", "now");
+        row->json = json_pack(
+            "{ss ss? ss ss? si sn s[] s[]}", "kind", vt_or(vt_string(name, "kind"), "?"), "owner",
+            vt_string(name, "owner"), "where", vt_or(vt_string(name, "where"), "?"), "line",
+            vt_string(name, "line"), "value", 0, "baseline", "before", "now");
         json_array_append_new(list, row->json);
     }
     const char *key = entry->side == NOW ? "value" : "baseline";
@@ -267,21 +268,21 @@ json_t *vt_match_rows(json_t *before, json_t *now) {
     read_side(&pairing, NOW, now);
     link_digests(&pairing);
     EACH_ENTRY(new, &pairing, NOW)
-        put_in_own_row(&pairing, new);
+    put_in_own_row(&pairing, new);
     EACH_ENTRY(old, &pairing, BEFORE)
-        pair_by_digest(old);
+    pair_by_digest(old);
     pair_by_name(&pairing);
     mark_successors(&pairing);
     pair_relatives(&pairing);
     EACH_ENTRY(old, &pairing, BEFORE)
-        if (!old->row)
-            put_in_own_row(&pairing, old);
+    if (!old->row)
+        put_in_own_row(&pairing, old);
 
     json_t *list = json_array();
     EACH_ENTRY(new, &pairing, NOW)
-        add_to_json(list, new);
+    add_to_json(list, new);
     EACH_ENTRY(old, &pairing, BEFORE)
-        add_to_json(list, old);
+    add_to_json(list, old);
     HASH_CLEAR(hh, pairing.rows);
     return list;
 }

@@ -58,7 +58,8 @@ static const char *native_callee(const struct stack *stack, int caller) {
     const json_t *frame = frame_at(stack, caller - 1);
     if (!vt_known(frame, "function") || vt_starts(vt_string(frame, "module"), "libcuda."))
         return NULL;
-    const char *name = vt_or(vt_stub_kernel(vt_string(frame, "function")), vt_readable_frame(frame));
+    const char *name =
+        vt_or(vt_stub_kernel(vt_string(frame, "function")), vt_readable_frame(frame));
     if (vt_is_constructor(name))
         return vt_format("%.*s", (int)(vt_unqualified(name) - name - 2), name);
     return vt_ends(name, "_v2") ? vt_format("%.*s", (int)strlen(name) - 3, name) : name;
@@ -85,6 +86,11 @@ static bool calls_layer(const struct stack *stack) {
     return found;
 }
 
+const char *vt_pool_text(const char *name) {
+    const struct vt_allocator_row *words = vt_allocator_row(name);
+    return vt_format("%s's %s", words->title, words->pool);
+}
+
 static const char *fixed_name(const json_t *item) {
     enum vt_kind kind = vt_kind_of(item);
     if (kind == VT_ROUNDING)
@@ -92,7 +98,7 @@ static const char *fixed_name(const json_t *item) {
     if (kind == VT_GRAPHS && !vt_length(item, "stack"))
         return "the memory pool that graphs share";
     const char *pool = vt_pool_name(item);
-    return pool ? vt_format("%s's pool", vt_allocator_row(pool)->title) : NULL;
+    return pool ? vt_pool_text(pool) : NULL;
 }
 
 struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
@@ -115,8 +121,8 @@ struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
         naming.callee = layer;
         naming.has_operators = true;
     } else {
-        naming.callee = naming.inner ? vt_readable_frame(naming.inner)
-                                     : callee_of(&stack, stack.split.at);
+        naming.callee =
+            naming.inner ? vt_readable_frame(naming.inner) : callee_of(&stack, stack.split.at);
         naming.has_operators = naming.inner || naming.operator|| naming.backward;
         if (layer && vt_equal(naming.caller, "forward"))
             naming.caller = vt_format("%s.forward", layer);

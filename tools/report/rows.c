@@ -87,6 +87,16 @@ const char *vt_trait_of(const json_t *site, enum vt_by by) {
     return by > VT_BY_ALLOCATOR ? vt_string(site, vt_by_name(by)) : NULL;
 }
 
+bool vt_has_trait(const struct vt_group *group, unsigned kinds, enum vt_by by) {
+    const struct vt_member *member;
+    DL_FOREACH(group->members, member)
+        VT_EACH(site, member->process, "sites")
+            if (vt_is_on(site, member->device) && (kinds & VT_KIND_BIT(vt_kind_of(site))) &&
+                vt_trait_of(site, by))
+                return true;
+    return false;
+}
+
 const char *vt_by_name(enum vt_by by) {
     const char *name = VT_BY_NAMES;
     for (unsigned i = 0; i < by; i++)
@@ -98,7 +108,7 @@ const char *vt_row_key(const json_t *process, const json_t *site, enum vt_by by)
     if (by == VT_BY_KIND || by == VT_BY_OWNER)
         return by == VT_BY_KIND ? vt_string(site, "kind") : owner_of(process, site, by);
     if (by != VT_BY_SITE)
-        return vt_or(vt_trait_of(site, by), "");
+        return vt_format("%s\n%s", vt_string(site, "kind"), vt_or(vt_trait_of(site, by), ""));
     struct vt_naming naming = vt_naming_of(process, site);
     const char *owner = vt_pool_name(site) ? "" : owner_of(process, site, by);
     return vt_format("%s\n%s\n%s\n%s\n%s", vt_string(site, "kind"), owner,
@@ -202,7 +212,8 @@ static const char *operators_of(const struct vt_row *row) {
     for (const struct vt_part *part = row->parts; part; part = part->next) {
         const char *name = vt_string(part->site, "operator");
         if (name && part->bytes > 0)
-            vt_set(sums, name, json_real(json_real_value(json_object_get(sums, name)) + part->bytes));
+            vt_set(sums, name,
+                   json_real(json_real_value(json_object_get(sums, name)) + part->bytes));
     }
     const char *list = NULL, *name;
     for (int i = 0; i < LISTED; i++) {

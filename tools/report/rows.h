@@ -46,6 +46,9 @@ const char *vt_by_name(enum vt_by by);
 /* A site's allocator, label, category, layer or operator; NULL if it has none. */
 const char *vt_trait_of(const json_t *site, enum vt_by by);
 
+/* Whether any of the group's sites of these kinds has one. */
+bool vt_has_trait(const struct vt_group *group, unsigned kinds, enum vt_by by);
+
 /* Sites are in one row if this is the same for them. */
 const char *vt_row_key(const json_t *process, const json_t *site, enum vt_by by);
 

@@ -26,7 +26,10 @@ static void add_row(struct vt_table *table, const json_t *row, enum part part) {
                vt_shorten(vt_string(row, "where"), WHERE_WIDTH),
                vt_basename(vt_string(row, "line")));
     else
-        VT_ROW(table, change, now, vt_string(row, "state"), vt_or(kind, owner));
+        VT_ROW(table, change, now, vt_string(row, "state"), vt_or(kind, owner),
+               json_object_get(row, "name")
+                   ? vt_shorten(vt_printable(vt_or(vt_string(row, "name"), "(none)")), WHERE_WIDTH)
+                   : NULL);
 }
 
 static void add_unexplained(struct vt_table *table, const json_t *diff) {
@@ -50,9 +53,10 @@ static void show_part(FILE *out, const json_t *diff, struct vt_text_options opti
     if (options.by == VT_BY_SITE)
         VT_ROW(&table, "change", "now", "", "what", "who", "where");
     else
-        VT_ROW(&table, "change", "now", "", options.by == VT_BY_KIND ? "what" : "who");
+        VT_ROW(&table, "change", "now", "", options.by == VT_BY_OWNER ? "who" : "what",
+               options.by > VT_BY_KIND ? vt_by_name(options.by) : NULL);
     vt_table_style(&table, -1, VT_DIM);
-    VT_EACH(row, diff, lists[options.by]) {
+    VT_EACH(row, diff, options.by > VT_BY_KIND ? "rows" : lists[options.by]) {
         if (part_of(row) != part)
             continue;
         if (count++ < top)
@@ -66,8 +70,8 @@ static void show_part(FILE *out, const json_t *diff, struct vt_text_options opti
             vt_format("%zu more row%s (--top N)", count - top, vt_plural((int64_t)(count - top))));
     bool unexplained = false;
     VT_EACH(row, diff, "kinds")
-        unexplained |=
-            vt_is(row, "kind", "unexplained") && part == AT_PEAK && options.by != VT_BY_KIND;
+        unexplained |= vt_is(row, "kind", "unexplained") && part == AT_PEAK &&
+                       options.by != VT_BY_KIND && options.by != VT_BY_CATEGORY;
     if (unexplained)
         add_unexplained(&table, diff);
     if (!count && !unexplained)
@@ -89,6 +93,11 @@ static void show_kinds(FILE *out, const json_t *diff) {
         vt_paragraph(out, vt_format("%s.", list));
 }
 
+static const char *footprint_of(const json_t *run) {
+    return vt_format("%s%s", vt_flag(run, "peak_is_bound") ? "at least " : "",
+                     vt_size(vt_real(run, "footprint")));
+}
+
 void vt_write_diff(FILE *out, const json_t *diff, struct vt_text_options options) {
     const json_t *old = json_object_get(diff, "old"), *new = json_object_get(diff, "new");
     double was = vt_real(old, "footprint"), is = vt_real(new, "footprint");
@@ -100,12 +109,14 @@ void vt_write_diff(FILE *out, const json_t *diff, struct vt_text_options options
         vt_format("%s%s", one ? "peak" : "sum of peaks",
                   vt_flag(old, "whole") && vt_flag(new, "whole") ? "" : " of known kinds");
     if (vt_int(old, "peaks") || vt_int(new, "peaks"))
-        vt_paragraph(out, was == is ? vt_format("vramtrack: %s %s in both", figure, vt_size(is))
-                                    : vt_format("vramtrack: %s from %s to %s (%s)", figure,
-                                                vt_size(was), vt_size(is), change));
+        vt_paragraph(out,
+                     was == is && vt_flag(old, "peak_is_bound") == vt_flag(new, "peak_is_bound")
+                         ? vt_format("vramtrack: %s %s in both", figure, footprint_of(new))
+                         : vt_format("vramtrack: %s from %s to %s (%s)", figure, footprint_of(old),
+                                     footprint_of(new), change));
     else
         vt_paragraph(out, "vramtrack: neither run used a GPU");
-    if (options.by == VT_BY_SITE)
+    if (options.by == VT_BY_SITE || options.by > VT_BY_KIND)
         show_kinds(out, diff);
     for (int part = 0; part < PARTS; part++)
         show_part(out, diff, options, part);

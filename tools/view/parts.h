@@ -13,9 +13,34 @@ struct vt_view {
     size_t top; /* rows in a table */
 };
 
-/* tables.c */
-void vt_show_footprint(const struct vt_view *view, const struct vt_group *group);
-void vt_show_tensors(const struct vt_view *view, const struct vt_group *group);
+/* A site's key for its bytes at some instant, and how a heading says that instant. */
+struct vt_instant {
+    const char *field, *heading;
+};
+#define VT_AT_PEAK ((struct vt_instant){"at_peak", "at peak"})
+
+/* tables.c: "12%", or "" if there is no whole. */
+const char *vt_share(double bytes, double whole);
+
+/* A table of rows that were made by `view->options.by`. A `whole` of 0 leaves the shares out. */
+void vt_show_rows(const struct vt_view *view, struct vt_rows rows, const char *heading,
+                  double whole);
+
+/* The footprint's rows, and then `unexplained`, which is NAN if unknown. Returns how many rows it
+ * showed above that. */
+size_t vt_show_sum(const struct vt_view *view, const struct vt_group *group,
+                   struct vt_instant instant, double unexplained);
+void vt_show_tensors(const struct vt_view *view, const struct vt_group *group,
+                     struct vt_instant instant);
+
+/* account.c; `exact` says that the footprint is the figure of nvidia-smi */
+void vt_show_account(const struct vt_view *view, const struct vt_group *group, bool exact);
+void vt_show_unseen_pools(const struct vt_view *view, const struct vt_group *group);
+
+/* A line, or with --by category a table. Returns whether it was the table. */
+bool vt_show_categories(const struct vt_view *view, const struct vt_group *group);
+
+/* leaks.c, phases.c and stacks.c */
 void vt_show_leaks(const struct vt_view *view, const struct vt_group *group);
 void vt_show_phases(const struct vt_view *view, const struct vt_group *group);
 void vt_add_stack(struct vt_table *table, const json_t *process, const json_t *item);

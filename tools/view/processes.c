@@ -13,6 +13,7 @@ struct peer {
     json_t *process;
     const char *shape; /* what must be equal within a row */
     double peak;       /* summed over its GPUs */
+    bool bound;        /* the peak may have been higher */
     int64_t contexts, idle;
 };
 
@@ -27,8 +28,10 @@ static bool is_idle(const json_t *site) {
 
 static struct peer peer_of(json_t *process) {
     struct peer peer = {.process = process};
-    VT_EACH(device, process, "devices")
+    VT_EACH(device, process, "devices") {
         peer.peak += vt_figure(device, "peak", "footprint");
+        peer.bound |= vt_flag(device, "peak_is_bound");
+    }
     VT_EACH(site, process, "sites") {
         if (!vt_is(site, "kind", "context"))
             continue;
@@ -36,8 +39,8 @@ static struct peer peer_of(json_t *process) {
         peer.idle += is_idle(site) ? vt_int(site, "calls") : 0;
     }
     peer.shape =
-        vt_format("%s\n%lld %lld %s", vt_string(process, "program"), (long long)peer.contexts,
-                  (long long)peer.idle, vt_or(vt_ending(process), ""));
+        vt_format("%s\n%d %lld %lld %s", vt_string(process, "program"), peer.bound,
+                  (long long)peer.contexts, (long long)peer.idle, vt_or(vt_ending(process), ""));
     return peer;
 }
 
@@ -84,8 +87,9 @@ static const char *ending_of(const json_t *process) {
 static void add_row(struct vt_table *table, const struct fold *fold) {
     const struct peer *first = fold->peers;
     VT_ROW(table, vt_format("%zu", fold->count),
-           vt_shorten(vt_string(first->process, "program"), 20), vt_size(first->peak),
-           vt_size(most(fold)),
+           vt_shorten(vt_string(first->process, "program"), 20),
+           vt_format("%s%s", first->bound ? ">" : "", vt_size(first->peak)),
+           vt_format("%s%s", first->bound ? ">" : "", vt_size(most(fold))),
            vt_format("%lld%s", (long long)first->contexts,
                      first->idle ? vt_format(" (%lld idle)", (long long)first->idle) : ""),
            ranks_of(fold), ending_of(first->process));
@@ -132,9 +136,11 @@ bool vt_show_processes(const struct vt_view *view) {
     struct peer *peers = vt_keep(room * sizeof *peers);
     struct fold *folds = vt_keep(room * sizeof *folds);
     double sum = 0;
+    bool bound = false;
     VT_EACH(process, view->report, "processes") {
         peers[count] = peer_of(process);
         sum += peers[count].peak;
+        bound |= peers[count].bound;
         count += peers[count].peak > 0 || peers[count].contexts;
     }
     if (count < 2)
@@ -148,8 +154,8 @@ bool vt_show_processes(const struct vt_view *view) {
     }
     qsort(folds, rows, sizeof *folds, by_most);
 
-    vt_paragraph(view->out,
-                 vt_format("vramtrack: %zu processes, sum of peaks %s", count, vt_size(sum)));
+    vt_paragraph(view->out, vt_format("vramtrack: %zu processes, sum of peaks %s%s", count,
+                                      bound ? "at least " : "", vt_size(sum)));
     struct vt_table table = {.alignment = "rlrrlll"};
     VT_ROW(&table, "count", "program", "min peak", "max peak", "contexts", "which");
     vt_table_style(&table, -1, VT_DIM);

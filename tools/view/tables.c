@@ -1,7 +1,8 @@
-/* The tables of the text report. */
+/* The tables of sites in the text report. */
 #include <utlist.h>
 
 #include "base/text.h"
+#include "report/account.h"
 #include "view/parts.h"
 
 enum { CALLS_WIDTH = 42, OWNER_WIDTH = 16, LINE_WIDTH = 24 };
@@ -11,7 +12,7 @@ static int spare_width(void) {
     return VT_MAX(vt_screen_width() - VT_SCREEN_WIDTH - 16, 0);
 }
 
-static const char *share(double bytes, double whole) {
+const char *vt_share(double bytes, double whole) {
     if (whole <= 0)
         return "";
     return bytes > 0 && bytes < whole / 200 ? "<1%" : vt_format("%.0f%%", 100 * bytes / whole);
@@ -25,24 +26,22 @@ static const char *size_of(const struct vt_row *row) {
 
 /* The folders go first when it is too long: the name and the line matter most. */
 static const char *line_of(const struct vt_row *row) {
-    const char *line = vt_frame_line(vt_headline_frame(row->process, row->site));
+    const char *line = vt_row_line(row);
     return vt_width(line) > LINE_WIDTH + spare_width() / 2 ? vt_basename(line) : line;
 }
 
-void vt_add_stack(struct vt_table *table, const json_t *process, const json_t *item) {
-    VT_EACH(index, item, "stack") {
-        const json_t *frame =
-            json_array_get(json_object_get(process, "frames"), (size_t)json_integer_value(index));
-        const char *where = vt_frame_line(frame);
-        if (!*where && vt_known(frame, "function"))
-            where = vt_or(vt_string(frame, "module"), "");
-        vt_table_line(table, vt_format("%12s %s%s%s%s",
-                                       frame == vt_headline_frame(process, item) ? ">" : "",
-                                       vt_shorten(vt_frame_name(frame), 120), *where ? "  " : "",
-                                       where, vt_flag(frame, "inlined") ? " (inlined)" : ""));
-    }
-    if (vt_flag(item, "stack_cut"))
-        vt_table_line(table, vt_format("%12s (deeper frames were not kept)", ""));
+static const char *owner_of(const struct vt_row *row) {
+    return vt_shorten(vt_or(row->owner, "several"), OWNER_WIDTH);
+}
+
+static const char *name_of(const struct vt_row *row, enum vt_by by) {
+    int width = CALLS_WIDTH + spare_width() / 2;
+    if (by == VT_BY_SITE)
+        return vt_row_text(row, width);
+    if (by == VT_BY_OWNER || by == VT_BY_KIND)
+        return by == VT_BY_OWNER ? owner_of(row) : row->kind;
+    return row->name ? vt_shorten(vt_printable(row->name), width)
+                     : vt_format("(no %s)", vt_by_name(by));
 }
 
 static const char *counted(const struct vt_row *row) {
@@ -55,168 +54,118 @@ static const char *counted(const struct vt_row *row) {
                      : vt_or(row->kind, "several");
 }
 
-static void add_rows(const struct vt_view *view, struct vt_table *table, struct vt_rows rows,
-                     double whole, bool tensors) {
-    bool by_site = view->options.by == VT_BY_SITE;
+/* A table that is being filled. */
+struct layout {
+    struct vt_table table;
+    enum vt_by by;
+    double whole;
+    bool tensors; /* it has their columns */
+    bool owners;  /* its tensors have several */
+};
+
+static void add_row(struct layout *layout, const struct vt_row *row) {
+    const char *part = row->unknown ? "" : vt_share(row->bytes, layout->whole);
+    const char *name = name_of(row, layout->by);
+    const char *line = layout->by == VT_BY_SITE ? line_of(row) : NULL;
+    const char *total = vt_size(row->total), *calls = vt_format("%lld", (long long)row->calls);
+    if (layout->owners)
+        VT_ROW(&layout->table, size_of(row), part, total, calls, owner_of(row), name, line);
+    else if (layout->tensors)
+        VT_ROW(&layout->table, size_of(row), part, total, calls, name, line);
+    else if (layout->by == VT_BY_SITE)
+        VT_ROW(&layout->table, size_of(row), part, counted(row), owner_of(row), name, line);
+    else
+        VT_ROW(&layout->table, size_of(row), part, vt_or(row->kind, "several"), owner_of(row),
+               layout->by > VT_BY_KIND ? name : NULL);
+    vt_table_style(&layout->table, 0, VT_BOLD);
+    vt_table_style(&layout->table, 2, layout->tensors ? VT_PLAIN : vt_kind_style(row->kind));
+}
+
+/* Returns how many lines it added, apart from stacks. */
+static size_t add_rows(const struct vt_view *view, struct layout *layout, struct vt_rows rows) {
     size_t shown = rows.count == view->top + 1 && !view->options.top
                        ? rows.count
                        : VT_MIN(rows.count, view->top);
     for (size_t i = 0; i < shown; i++) {
-        const struct vt_row *row = rows.rows[i];
-        const char *part = row->unknown ? "" : share(row->bytes, whole);
-        const char *calls = by_site || tensors ? vt_row_text(row, CALLS_WIDTH + spare_width() / 2)
-                                               : NULL;
-        const char *owner = vt_shorten(vt_or(row->owner, "several"), OWNER_WIDTH);
-        if (tensors)
-            VT_ROW(table, size_of(row), part, vt_size(row->total),
-                   vt_format("%lld", (long long)row->calls), calls, line_of(row));
-        else if (by_site)
-            VT_ROW(table, size_of(row), part, counted(row), owner, calls, line_of(row));
-        else
-            VT_ROW(table, size_of(row), part, vt_or(row->kind, "several"), owner);
-        vt_table_style(table, 0, VT_BOLD);
-        vt_table_style(table, 2, tensors ? VT_PLAIN : vt_kind_style(row->kind));
+        add_row(layout, rows.rows[i]);
         if (view->options.stacks)
-            vt_add_stack(table, row->process, row->site);
+            vt_add_stack(&layout->table, rows.rows[i]->process, rows.rows[i]->site);
     }
+    if (shown == rows.count)
+        return shown;
     double rest = 0;
     for (size_t i = shown; i < rows.count; i++)
         rest += rows.rows[i]->bytes;
-    if (shown == rows.count)
-        return;
-    const char *more = vt_format("%zu more row%s (--top N)", rows.count - shown,
-                                 vt_plural((int64_t)(rows.count - shown)));
-    if (tensors)
-        VT_ROW(table, vt_size(rest), share(rest, whole), "", "", more);
-    else
-        VT_ROW(table, vt_size(rest), share(rest, whole), more);
+    const char *cells[VT_TABLE_COLUMNS] = {vt_size(rest), vt_share(rest, layout->whole)};
+    cells[layout->tensors ? 4 : 2] = vt_format("%zu more row%s (--top N)", rows.count - shown,
+                                               vt_plural((int64_t)(rows.count - shown)));
+    vt_table_add(&layout->table, cells);
+    return shown + 1;
 }
 
-static struct vt_table site_table(const struct vt_view *view, const char *heading) {
-    struct vt_table table = {.alignment = "rrllll"};
-    VT_ROW(&table, heading, "share", "what", "who",
-           view->options.by == VT_BY_SITE ? "where" : NULL);
-    vt_table_style(&table, -1, VT_DIM);
-    return table;
+static const char *column_title(enum vt_by by) {
+    return by == VT_BY_SITE ? "where" : vt_by_name(by);
 }
 
-void vt_show_footprint(const struct vt_view *view, const struct vt_group *group) {
-    double peak = vt_group_figure(group, "peak", "footprint");
-    struct vt_table table = site_table(view, "at peak");
-    add_rows(view, &table, vt_rows(group, VT_SUM_KINDS, "at_peak", view->options.by), peak, false);
-    double unexplained = vt_group_figure(group, "peak", "unexplained");
-    if (vt_group_knows(group, "peak", "unexplained"))
-        VT_ROW(&table, vt_size(unexplained), share(unexplained, peak), "unexplained");
-    else
-        VT_ROW(&table, "unknown", "", "unexplained");
+static struct layout site_layout(const char *heading, enum vt_by by, double whole) {
+    struct layout layout = {.table.alignment = "rrllll", .by = by, .whole = whole};
+    VT_ROW(&layout.table, heading, "share", "what", "who",
+           by == VT_BY_OWNER || by == VT_BY_KIND ? NULL : column_title(by));
+    vt_table_style(&layout.table, -1, VT_DIM);
+    return layout;
+}
+
+static void print(const struct vt_view *view, const struct layout *layout) {
     fputc('\n', view->out);
-    vt_table_print(view->out, &table);
+    vt_table_print(view->out, &layout->table);
 }
 
-void vt_show_tensors(const struct vt_view *view, const struct vt_group *group) {
-    struct vt_rows rows = vt_rows(group, VT_KIND_BIT(VT_TENSORS), "at_peak", VT_BY_SITE);
+void vt_show_rows(const struct vt_view *view, struct vt_rows rows, const char *heading,
+                  double whole) {
+    struct layout layout = site_layout(heading, view->options.by, whole);
+    add_rows(view, &layout, rows);
+    print(view, &layout);
+}
+
+/* A table none of whose sites has a layer, say, would be one row that says nothing. */
+static enum vt_by fitting(enum vt_by by, const struct vt_group *group, unsigned kinds) {
+    return by <= VT_BY_KIND || vt_has_trait(group, kinds, by) ? by : VT_BY_SITE;
+}
+
+size_t vt_show_sum(const struct vt_view *view, const struct vt_group *group,
+                   struct vt_instant instant, double unexplained) {
+    enum vt_by by = fitting(view->options.by, group, VT_SUM_KINDS);
+    struct vt_rows rows = vt_rows(group, VT_SUM_KINDS, instant.field, by);
+    struct layout layout =
+        site_layout(instant.heading, by, rows.bytes + (isnan(unexplained) ? 0 : unexplained));
+    size_t lines = add_rows(view, &layout, rows);
+    if (isnan(unexplained))
+        VT_ROW(&layout.table, "unknown", "", "unexplained");
+    else
+        VT_ROW(&layout.table, vt_size(unexplained), vt_share(unexplained, layout.whole),
+               "unexplained");
+    print(view, &layout);
+    return lines;
+}
+
+void vt_show_tensors(const struct vt_view *view, const struct vt_group *group,
+                     struct vt_instant instant) {
+    enum vt_by by = fitting(view->options.by, group, VT_KIND_BIT(VT_TENSORS));
+    struct vt_rows rows = vt_rows(group, VT_KIND_BIT(VT_TENSORS), instant.field, by);
     if (!rows.count)
         return;
-    struct vt_table table = {.alignment = "rrrrll"};
-    VT_ROW(&table, "tensors", "share", "cumulative", "calls", "where, at the tensors' peak");
-    vt_table_style(&table, -1, VT_DIM);
-    add_rows(view, &table, rows, rows.bytes, true);
-    fputc('\n', view->out);
-    vt_table_print(view->out, &table);
-}
-
-void vt_show_leaks(const struct vt_view *view, const struct vt_group *group) {
-    bool known = true;
-    const struct vt_member *member;
-    DL_FOREACH(group->members, member)
-        VT_EACH(site, member->process, "sites")
-            known &= vt_known(site, "leaked");
-    if (!known)
-        vt_paragraph(view->out, "Leaks are unknown, for there was no normal end. These blocks were "
-                                "live at the last moment:");
-    unsigned kinds = VT_ASKED_KINDS | VT_KIND_BIT(VT_TENSORS);
-    struct vt_rows rows = vt_rows(group, kinds, known ? "leaked" : "current", view->options.by);
-    if (known)
-        vt_paragraph(view->out, rows.count ? "Asked for and never freed:" : "Nothing leaked.");
-    if (!rows.count)
-        return;
-    /* Tensors lie inside allocated blocks, so shares of the sum would count them twice. */
-    double whole =
-        vt_rows(group, VT_KIND_BIT(VT_TENSORS), known ? "leaked" : "current", VT_BY_KIND).count
-            ? 0
-            : rows.bytes;
-    struct vt_table table = site_table(view, known ? "leaked" : "live");
-    add_rows(view, &table, rows, whole, false);
-    fputc('\n', view->out);
-    vt_table_print(view->out, &table);
-}
-
-struct phase_row {
-    const char *name;
-    size_t order;
-    double calls, peak[2], growth[2]; /* of the footprint, and of tensors */
-};
-
-static int by_peak(const void *left, const void *right) {
-    const struct phase_row *a = left, *b = right;
-    int which = a->peak[1] != b->peak[1];
-    if (a->peak[which] != b->peak[which])
-        return a->peak[which] < b->peak[which] ? 1 : -1;
-    return a->order < b->order ? -1 : 1;
-}
-
-static size_t gather_phases(const struct vt_group *group, struct phase_row **rows) {
-    static const char *const figures[] = {"footprint", "tensors"};
-    size_t count = 0;
-    const struct vt_member *member;
-    DL_FOREACH(group->members, member)
-        count += vt_length(member->process, "phases");
-    *rows = vt_keep(count * sizeof **rows);
-    count = 0;
-    json_t *indexes = json_object();
-    DL_FOREACH(group->members, member) {
-        VT_EACH(phase, member->process, "phases") {
-            VT_EACH(use, phase, "devices") {
-                const char *name = vt_string(phase, "name");
-                if (!vt_is_on(use, member->device))
-                    continue;
-                if (!vt_known(indexes, name))
-                    vt_set(indexes, name, json_integer((json_int_t)count++));
-                struct phase_row *row = &(*rows)[vt_int(indexes, name)];
-                row->name = name;
-                row->order = (size_t)vt_int(indexes, name);
-                row->calls += vt_real(phase, "calls");
-                for (int i = 0; i < 2; i++) {
-                    row->peak[i] += vt_figure(use, "peak", figures[i]);
-                    row->growth[i] += vt_figure(use, "growth", figures[i]);
-                }
-            }
-        }
-    }
-    json_decref(indexes);
-    qsort(*rows, count, sizeof **rows, by_peak);
-    return count;
-}
-
-void vt_show_phases(const struct vt_view *view, const struct vt_group *group) {
-    struct phase_row *rows;
-    size_t count = gather_phases(group, &rows);
-    bool on_gpu = group->members->device, tensors = vt_group_figure(group, "max", "tensors") > 0;
-    if (!count || (!on_gpu && !tensors))
-        return;
-    struct vt_table table = {.alignment = "lrrrrr"};
-    const char *peak = on_gpu ? "peak" : "tensors' peak";
-    bool both = on_gpu && tensors;
-    VT_ROW(&table, "phase", "calls", peak, "net growth", both ? "tensors' peak" : NULL,
-           both ? "net growth" : NULL);
-    vt_table_style(&table, -1, VT_DIM);
-    size_t shown = VT_MIN(count, view->options.top ? view->top : 4);
-    for (const struct phase_row *row = rows; row < rows + shown; row++)
-        VT_ROW(&table, vt_shorten(vt_printable(row->name), 36), vt_format("%.0f", row->calls),
-               vt_size(row->peak[!on_gpu]), vt_signed_size(row->growth[!on_gpu]),
-               both ? vt_size(row->peak[1]) : NULL, both ? vt_signed_size(row->growth[1]) : NULL);
-    if (shown < count)
-        VT_ROW(&table, vt_format("%zu more (--top N)", count - shown));
-    fputc('\n', view->out);
-    vt_table_print(view->out, &table);
+    struct layout layout = {
+        .table.alignment = "rrrrlll", .by = by, .whole = rows.bytes, .tensors = true};
+    for (size_t i = 0; by != VT_BY_OWNER && by != VT_BY_ALLOCATOR && i < rows.count; i++)
+        layout.owners |= !vt_equal(rows.rows[i]->owner, rows.rows[0]->owner);
+    const char *blocks = vt_blocks_word(group);
+    const char *title =
+        vt_format("%s, %s", column_title(by),
+                  vt_equal(instant.field, "at_peak") ? vt_format("at the %s' peak", blocks)
+                                                     : instant.heading);
+    VT_ROW(&layout.table, blocks, "share", "cumulative", "calls", layout.owners ? "who" : title,
+           layout.owners ? title : NULL);
+    vt_table_style(&layout.table, -1, VT_DIM);
+    add_rows(view, &layout, rows);
+    print(view, &layout);
 }

@@ -2,6 +2,7 @@
 #include <utlist.h>
 
 #include "base/text.h"
+#include "report/account.h"
 #include "report/ending.h"
 #include "view/parts.h"
 
@@ -42,9 +43,16 @@ static const char *weakest_meter(const struct vt_group *group) {
     return meter;
 }
 
+static const char *whole_mib(double bytes) {
+    return bytes < 10 * VT_MIB ? vt_size(bytes) : vt_format("%.0f MiB", bytes / VT_MIB);
+}
+
 static const char *answer(const struct vt_group *group) {
-    double peak = vt_group_figure(group, "peak", "footprint");
-    const char *size = peak < 10 * VT_MIB ? vt_size(peak) : vt_format("%.0f MiB", peak / VT_MIB);
+    const char *size = whole_mib(vt_group_figure(group, "peak", "footprint"));
+    double most = vt_peak_at_most(group);
+    if (vt_peak_is_bound(group))
+        size = vt_format("at least %s%s", size,
+                         isnan(most) ? "" : vt_format(" and at most %s", whole_mib(most)));
     const char *how = "of known kinds";
     if (vt_equal(weakest_meter(group), "process"))
         how = group->count == 1 ? "as nvidia-smi counts this process"
@@ -75,21 +83,33 @@ static double cumulative_tensors(const struct vt_group *group) {
     return vt_rows(group, VT_KIND_BIT(VT_TENSORS), "total", VT_BY_KIND).bytes;
 }
 
-static void show_nesting(const struct vt_view *view, const struct vt_group *group) {
-    double tensors = vt_group_figure(group, "max", "tensors");
-    if (tensors <= 0)
-        return;
-    struct vt_table table = {.alignment = "rl"};
-    VT_ROW(&table, vt_size(vt_group_figure(group, "peak", "footprint")),
-           vt_equal(weakest_meter(group), "process") ? "nvidia-smi's peak" : "peak of known kinds");
-    if (vt_group_knows(group, "max", "reserved"))
-        VT_ROW(&table, vt_size(vt_group_figure(group, "max", "reserved")),
-               "  of which PyTorch reserved (max_memory_reserved)");
-    VT_ROW(&table, vt_size(tensors),
-           vt_format("    of which tensors (max_memory_allocated); %s cumulative",
-                     vt_size(cumulative_tensors(group))));
+static void show_inside(const struct vt_view *view, const struct vt_group *group) {
+    if (view->options.by != VT_BY_CATEGORY || !vt_show_categories(view, group))
+        vt_show_tensors(view, group, VT_AT_PEAK);
+    vt_show_phases(view, group);
     fputc('\n', view->out);
-    vt_table_print(view->out, &table);
+    if (view->options.by != VT_BY_CATEGORY)
+        vt_show_categories(view, group);
+}
+
+/* Where a pool is most of the footprint, the tensors get the rows that the footprint can spare. */
+static void show_peak(struct vt_view view, const struct vt_group *group) {
+    size_t room = view.top;
+    bool shared = !view.options.top && vt_group_figure(group, "max", "tensors") > 0;
+    if (shared) {
+        struct vt_rows rows = vt_rows(group, VT_SUM_KINDS, "at_peak", VT_BY_SITE);
+        view.top = VT_MAX(room / 2, 3);
+        while (view.top > 2 &&
+               (view.top > rows.count || rows.rows[view.top - 1]->bytes < rows.bytes / 100))
+            view.top--;
+    }
+    vt_show_account(&view, group, vt_equal(weakest_meter(group), "process"));
+    bool known = vt_group_knows(group, "peak", "unexplained");
+    size_t used = vt_show_sum(&view, group, VT_AT_PEAK,
+                              known ? vt_group_figure(group, "peak", "unexplained") : NAN);
+    if (shared)
+        view.top = VT_MAX(room + 1, used + 3) - used;
+    show_inside(&view, group);
 }
 
 static void show_gpu(struct vt_view view, const struct vt_group *groups,
@@ -100,13 +120,8 @@ static void show_gpu(struct vt_view view, const struct vt_group *groups,
         return;
     }
     vt_styled_paragraph(view.out, VT_BOLD, answer(group));
-    if (!view.options.top && vt_group_figure(group, "max", "tensors") > 0)
-        view.top = VT_MAX(view.top / 2, 3);
-    show_nesting(&view, group);
-    vt_show_footprint(&view, group);
-    vt_show_tensors(&view, group);
-    vt_show_phases(&view, group);
-    fputc('\n', view.out);
+    show_peak(view, group);
+    vt_show_unseen_pools(&view, group);
     vt_show_end(&view, group);
     vt_show_kinds_beside(&view, group);
     show_meter(&view, group);
@@ -199,11 +214,21 @@ static void show_host(const struct vt_view *view, int gpus) {
                      vt_format("tensors: %s %s (%s cumulative); peak RSS %s",
                                host->count == 1 ? "peak" : "sum of peaks", vt_size(tensors),
                                vt_size(cumulative_tensors(host)), peak_rss(host)));
-        vt_show_tensors(view, host);
-        vt_show_phases(view, host);
-        fputc('\n', view->out);
+        show_inside(view, host);
     }
     vt_show_kinds_beside(view, host);
+}
+
+static void explain_missing_trait(const struct vt_view *view) {
+    enum vt_by by = view->options.by;
+    bool found = by <= VT_BY_KIND;
+    VT_EACH(process, view->report, "processes")
+        VT_EACH(site, process, "sites")
+            found = found || vt_trait_of(site, by);
+    if (!found)
+        vt_paragraph(view->out,
+                     vt_format("No site of this run has %s %s, so the rows are by site.",
+                               strchr("ao", *vt_by_name(by)) ? "an" : "a", vt_by_name(by)));
 }
 
 void vt_write_text(FILE *out, const json_t *report, struct vt_text_options options) {
@@ -225,6 +250,7 @@ void vt_write_text(FILE *out, const json_t *report, struct vt_text_options optio
         vt_show_idle_contexts(&view);
         vt_show_failures(&view);
     }
+    explain_missing_trait(&view);
     vt_show_gaps(&view);
     vt_show_sentences(&view, "notes");
     if (!options.leaks)

@@ -1,0 +1,156 @@
+#include "report/account.h"
+
+#include <utlist.h>
+
+#include "base/text.h"
+#include "report/place.h"
+
+static struct vt_pool *pool_named(struct vt_pool **pools, const char *name) {
+    struct vt_pool *pool;
+    DL_FOREACH(*pools, pool)
+        if (vt_equal(pool->words->name, vt_or(name, "?")))
+            return pool;
+    pool = vt_keep(sizeof *pool);
+    *pool = (struct vt_pool){.words = vt_allocator_row(name ? vt_format("%s", name) : NULL),
+                             .reserved = NAN,
+                             .peak = NAN,
+                             .current = NAN};
+    DL_APPEND(*pools, pool);
+    return pool;
+}
+
+static void add_known(double *sum, const json_t *object, const char *key) {
+    if (vt_known(object, key))
+        *sum = (isnan(*sum) ? 0 : *sum) + vt_real(object, key);
+}
+
+/* An allocator that does not tell what it reserved still has segments, which are sites. */
+static void add_member(struct vt_pool **pools, const struct vt_member *member) {
+    json_t *told = json_object(),
+           *holder = json_pack("{so}", "all", vt_allocators_of(member->device));
+    VT_EACH(allocator, holder, "all") {
+        struct vt_pool *pool = pool_named(pools, vt_string(allocator, "name"));
+        add_known(&pool->reserved, allocator, "reserved");
+        add_known(&pool->peak, allocator, "peak");
+        add_known(&pool->current, allocator, "current");
+        vt_set(told, pool->words->name, json_boolean(vt_known(allocator, "reserved")));
+    }
+    VT_EACH(site, member->process, "sites") {
+        if (!vt_is_on(site, member->device))
+            continue;
+        const char *name = vt_pool_name(site);
+        if (vt_kind_of(site) == VT_TENSORS)
+            pool_named(pools, vt_allocator_name(site))->total += vt_real(site, "total");
+        else if (name && vt_kind_in_sum(vt_kind_of(site)) && !vt_flag(told, name))
+            add_known(&pool_named(pools, name)->reserved, site, "at_peak");
+    }
+    json_decref(holder);
+    json_decref(told);
+}
+
+static int by_size(const struct vt_pool *a, const struct vt_pool *b) {
+    double one = a->reserved > 0 ? a->reserved : a->peak;
+    double other = b->reserved > 0 ? b->reserved : b->peak;
+    return (one < other) - (one > other);
+}
+
+struct vt_pool *vt_pools(const struct vt_group *group) {
+    struct vt_pool *pools = NULL, *pool, *next;
+    const struct vt_member *member;
+    DL_FOREACH(group->members, member)
+        add_member(&pools, member);
+    DL_FOREACH_SAFE(pools, pool, next)
+        if (!(pool->reserved > 0 || pool->peak > 0))
+            DL_DELETE(pools, pool);
+    DL_SORT(pools, by_size);
+    return pools;
+}
+
+/* Whether the user has set the variable with which `setting` starts, or advice already names it. */
+static bool needs_no_mention(const struct vt_group *group, const char *setting) {
+    const char *name = vt_format("%.*s", (int)strcspn(setting, "=, "), setting);
+    const struct vt_member *member;
+    DL_FOREACH(group->members, member) {
+        const char *value = vt_string(json_object_get(member->process, "settings"), name);
+        if (value && !strcasecmp(setting, vt_format("%s=%s", name, value)))
+            return true;
+        VT_EACH(advice, member->process, "advice")
+            if (vt_contains(vt_string(advice, "text"), name))
+                return true;
+    }
+    return false;
+}
+
+const char *vt_unseen_pool_text(const struct vt_group *group, const struct vt_pool *pool) {
+    if (!isnan(pool->peak))
+        return NULL;
+    const char *shrink = pool->words->shrink;
+    return vt_format("%s holds %s, and how much of that was in use is unknown.%s",
+                     vt_pool_text(pool->words->name), vt_size(pool->reserved),
+                     shrink && !needs_no_mention(group, shrink)
+                         ? vt_format(" To make it smaller, set %s.", shrink)
+                         : "");
+}
+
+const char *vt_blocks_word(const struct vt_group *group) {
+    const char *word = NULL;
+    const struct vt_pool *pool;
+    DL_FOREACH(vt_pools(group), pool)
+        if (pool->peak > 0)
+            word = !word || vt_equal(word, pool->words->blocks) ? pool->words->blocks : "tensors";
+    return vt_or(word, "tensors");
+}
+
+static json_t *largest_first(json_t *sizes) {
+    json_t *sorted = json_object(), *size;
+    for (const char *largest = "", *name; largest;) {
+        largest = NULL;
+        json_object_foreach(sizes, name, size)
+            if (!vt_known(sorted, name) &&
+                json_integer_value(size) > (largest ? vt_int(sizes, largest) : 0))
+                largest = name;
+        if (largest)
+            json_object_set(sorted, largest, json_object_get(sizes, largest));
+    }
+    return sorted;
+}
+
+json_t *vt_categories(const struct vt_group *group) {
+    json_t *sums = json_object(), *size;
+    bool whole = true, telling = false;
+    const struct vt_member *member;
+    DL_FOREACH(group->members, member) {
+        const json_t *figures = member->device ?: json_object_get(member->process, "host");
+        whole &= vt_known(figures, "categories") || !vt_figure(figures, "max", "tensors");
+        const char *name;
+        json_object_foreach(json_object_get(figures, "categories"), name, size) {
+            int64_t sum;
+            whole &= !__builtin_add_overflow(vt_int(sums, name), json_integer_value(size), &sum);
+            vt_set(sums, name, json_integer(sum));
+            telling |= sum > 0 && !vt_equal(name, "other");
+        }
+    }
+    json_t *sorted = whole && telling ? largest_first(sums) : json_object();
+    json_decref(sums);
+    return sorted;
+}
+
+bool vt_peak_is_bound(const struct vt_group *group) {
+    const struct vt_member *member;
+    DL_FOREACH(group->members, member)
+        if (vt_flag(member->device, "peak_is_bound"))
+            return true;
+    return false;
+}
+
+double vt_peak_at_most(const struct vt_group *group) {
+    double sum = 0;
+    const struct vt_member *member;
+    DL_FOREACH(group->members, member) {
+        if (!vt_flag(member->device, "peak_is_bound"))
+            sum += vt_figure(member->device, "peak", "footprint");
+        else
+            sum += vt_known(member->device, "at_most") ? vt_real(member->device, "at_most") : NAN;
+    }
+    return sum;
+}
