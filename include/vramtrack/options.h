@@ -9,6 +9,7 @@
 #include <strings.h>
 
 enum vt_tensors { VT_TENSORS_CUDA, VT_TENSORS_ALL, VT_TENSORS_OFF };
+enum vt_nvtx { VT_NVTX_OFF, VT_NVTX_ON, VT_NVTX_ALL };
 
 /* X(ID, flag, value, parser, default, help); the variable is VRAMTRACK_<ID>. */
 // clang-format off
@@ -16,13 +17,13 @@ enum vt_tensors { VT_TENSORS_CUDA, VT_TENSORS_ALL, VT_TENSORS_OFF };
     X(DIR, "dir", "FOLDER", vt_parse_path, 0, \
       "where reports go (default: the working directory at start)") \
     X(TENSORS, "tensors", "cuda|all|off", vt_parse_tensors, VT_TENSORS_CUDA, \
-      "which PyTorch tensors to follow; all adds the CPU's (default: cuda)") \
+      "which blocks inside frameworks' pools to follow; all adds the CPU's (default: cuda)") \
     X(LOG, "log", "SIZE", vt_parse_size, 0, \
       "print a line whenever the footprint has moved by SIZE, such as 10MiB") \
     X(SIGNAL, "signal", "SIGNAL", vt_parse_signal, 0, \
       "write a report on this signal (USR1, USR2, HUP, RTMIN+N) and go on") \
-    X(NVTX, "nvtx", "on|off", vt_parse_switch, 1, \
-      "turn the program's NVTX ranges into phases (default: on)") \
+    X(NVTX, "nvtx", "on|all|off", vt_parse_nvtx, VT_NVTX_ON, \
+      "turn NVTX ranges into phases; all adds XLA's and CCCL's own (default: on)") \
     X(SAMPLE_MS, "sample-ms", "MILLISECONDS", vt_parse_count, 100, \
       "time between the sampler's readings; 0 for no sampler (default: 100)")
 // clang-format on
@@ -44,10 +45,12 @@ static inline int64_t vt_parse_tensors(const char *text) {
     return -1;
 }
 
-static inline int64_t vt_parse_switch(const char *text) {
+static inline int64_t vt_parse_nvtx(const char *text) {
     if (!strcasecmp(text, "on") || !strcmp(text, "1"))
-        return 1;
-    return !strcasecmp(text, "off") || !strcmp(text, "0") ? 0 : -1;
+        return VT_NVTX_ON;
+    if (!strcasecmp(text, "off") || !strcmp(text, "0"))
+        return VT_NVTX_OFF;
+    return !strcasecmp(text, "all") ? VT_NVTX_ALL : -1;
 }
 
 static inline int64_t vt_parse_count(const char *text) {

@@ -51,7 +51,7 @@ int vt_own_add(const char *name, int ordinal, const void *address, size_t bytes,
         return vt_tracking() ? VRAMTRACK_INVALID : VRAMTRACK_UNKNOWN;
     if (!bytes || !vt_tensors_followed(ordinal))
         return VRAMTRACK_OK;
-    vt_segment_adopt(block.allocator, address, NULL);
+    (void)vt_segment_adopt(block.allocator, address, NULL);
     return vt_tensor_add(&block) ? VRAMTRACK_OK : VRAMTRACK_UNKNOWN;
 }
 

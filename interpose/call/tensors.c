@@ -119,17 +119,39 @@ void vt_tensors_reserved(const struct vt_allocator *allocator, int ordinal, int6
     vt_unlock();
 }
 
-void vt_segment_adopt(const struct vt_allocator *allocator, const void *address,
-                      const char *label) {
-    if (!vt_active() || !vt_lock())
+static bool lock_if_following(void) {
+    return vt_active() && !vt_self.busy && vt_tensors_followed(0) && vt_lock();
+}
+
+static void retrait(struct vt_block *block, const struct vt_allocator *allocator,
+                    const char *label) {
+    vt_ref traits = vt_traits(allocator, (struct vt_traits_record){.label = vt_label(label)});
+    if (traits == block->site->record->traits)
         return;
+    vt_block_retrait(block, traits);
+    vt_commit(block->site->account);
+}
+
+int vt_segment_adopt(const struct vt_allocator *allocator, const void *address, const char *label) {
+    if (!lock_if_following())
+        return VT_NO_ORDINAL;
     struct vt_block *block = vt_block_holding((uintptr_t)address);
     const struct vt_allocator *owner = block ? block->site->allocator : NULL;
-    if (block && (!owner || (owner == allocator && label))) {
-        vt_block_retrait(block,
-                         vt_traits(allocator, (struct vt_traits_record){.label = vt_label(label)}));
-        vt_commit(block->site->account);
-    }
+    bool is_segment =
+        block && vt_may_be_segment(block->site->key.kind) && (!owner || owner == allocator);
+    if (is_segment && (!owner || label))
+        retrait(block, allocator, label);
+    int ordinal = is_segment ? block->site->account->record->ordinal : VT_NO_ORDINAL;
+    vt_unlock();
+    return ordinal;
+}
+
+void vt_allocation_label(const void *address, const char *label) {
+    if (!lock_if_following())
+        return;
+    struct vt_block *block = vt_block_find(VT_SPACE_POINTER, (uintptr_t)address);
+    if (block && !block->site->allocator)
+        retrait(block, NULL, label);
     vt_unlock();
 }
 

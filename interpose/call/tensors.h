@@ -8,6 +8,8 @@
 
 #include "ledger/allocators.h"
 
+enum { VT_NO_ORDINAL = VT_MAX_DEVICES };
+
 struct vt_tensor {
     struct vt_allocator *allocator;
     int ordinal;
@@ -44,8 +46,12 @@ void vt_tensor_failed(const struct vt_tensor *request);
 void vt_tensors_reserved(const struct vt_allocator *allocator, int ordinal, int64_t bytes);
 
 /* For an allocator that does not say when it takes a segment: the driver's block that holds this
- * address is one. `label` may be NULL. A block that is another allocator's segment stays so. */
-void vt_segment_adopt(const struct vt_allocator *allocator, const void *address, const char *label);
+ * address is one. `label` may be NULL. A block that is another allocator's segment stays so.
+ * Returns the block's ordinal, or VT_NO_ORDINAL if it is no segment of this allocator. */
+int vt_segment_adopt(const struct vt_allocator *allocator, const void *address, const char *label);
+
+/* Labels the driver's block that starts at this address, unless it is a segment. */
+void vt_allocation_label(const void *address, const char *label);
 
 /* Notes in the report that this allocator's blocks cannot be followed, and why. */
 void vt_tensors_closed(const struct vt_allocator *allocator, const char *reason);

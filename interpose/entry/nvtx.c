@@ -1,16 +1,9 @@
-/* NVTX ranges become phases.
- *
- * Each copy of NVTX in a process loads the tool that NVTX_INJECTION64_PATH names, and there is room
- * for one. We answer that one getenv when the variable is unset, rather than set it: the program's
- * environment stays as it was, and any tool that sets it, at any time, comes first. */
-#include <errno.h>
-#include <unistd.h>
+/* NVTX ranges become phases. Each copy of NVTX in a process loads one tool, and
+ * entry/environment.c offers this library as that tool. */
 #include <wchar.h>
 
 #include "base/base.h"
-#include "base/loader.h"
 #include "base/settings.h"
-#include "entry/nvtx.h"
 #include "entry/nvtx_tools.h"
 #include "entry/ranges.h"
 #include "stack/python_code.h"
@@ -32,35 +25,6 @@ enum { CALLBACKS_TABLE = 1, CORE = 1, CORE2 = 5, MESSAGE_WIDE = 2, MESSAGE_REGIS
 enum { NO_PUSH_POP_TRACKING = -2 }; /* what push and pop return when there is no tool */
 enum { NAME_SIZE = 256 };
 
-static char *(*next_getenv)(const char *);
-
-void vt_nvtx_start(void) {
-    VT_STORE(next_getenv, vt_symbol(RTLD_NEXT, "getenv"));
-}
-
-/* The rest of `text` if it starts with `prefix`. Allocators and sanitizers call getenv while they
- * start, so this uses nothing of the C library. */
-static char *after(const char *text, const char *prefix) {
-    while (*prefix && *text == *prefix)
-        text++, prefix++;
-    return *prefix ? NULL : (char *)text;
-}
-
-VT_EXPORT char *getenv(const char *name) {
-    char *(*real)(const char *) = VT_LOAD(next_getenv);
-    char *value = real ? real(name) : NULL, *rest;
-    for (char **entry = environ; !real && !value && *name && entry && *entry; entry++)
-        if ((rest = after(*entry, name)) && *rest == '=')
-            value = rest + 1;
-    if (value || !(rest = after(name, "NVTX_INJECTION64_PATH")) || *rest)
-        return value;
-    int error = errno;
-    bool ours = vt_option(VT_OPTION_NVTX) && *vt_settings()->library &&
-                !vt_nvtx_has_tool(__builtin_return_address(0));
-    errno = error;
-    return ours ? (char *)vt_settings()->library : NULL;
-}
-
 /* Handles of domains and registered strings are the texts themselves, kept for good. */
 static const char *keep(const char *text) {
     static VT_PER_PROCESS struct kept {
@@ -78,6 +42,18 @@ static const char *keep(const char *text) {
     }
     vt_unlock();
     return kept ? kept->text : NULL;
+}
+
+/* The handle of every domain whose ranges are dropped. */
+static const char left_out[] = "";
+
+/* XLA and CCCL put a range around each of their own steps, which would bury the program's phases.
+ * XLA is refused its domain: given one, it sends its annotations here and not to jax.profiler. CCCL
+ * would take a refusal for the default domain. */
+static const char *create_domain(const char *name) {
+    if (!name || vt_option(VT_OPTION_NVTX) == VT_NVTX_ALL)
+        return keep(name);
+    return !strcmp(name, "TSL") ? NULL : !strcmp(name, "CCCL") ? left_out : keep(name);
 }
 
 static const char *narrow(const wchar_t *text, char buffer[NAME_SIZE]) {
@@ -106,18 +82,20 @@ static const char *name_of(const char *domain, const struct nvtx_attributes *eve
 
 static int domain_push(const char *domain, const struct nvtx_attributes *event) {
     char name[2 * NAME_SIZE];
-    vt_range_push(domain, name_of(domain, event, name));
+    if (domain != left_out)
+        vt_range_push(domain, name_of(domain, event, name));
     return NO_PUSH_POP_TRACKING;
 }
 
 static int domain_pop(const char *domain) {
-    (void)vt_range_pop(domain);
+    if (domain != left_out)
+        (void)vt_range_pop(domain);
     return NO_PUSH_POP_TRACKING;
 }
 
 static uint64_t domain_start(const char *domain, const struct nvtx_attributes *event) {
     char name[2 * NAME_SIZE];
-    return vt_range_start(name_of(domain, event, name));
+    return domain == left_out ? 0 : vt_range_start(name_of(domain, event, name));
 }
 
 static void domain_end(const char *domain, uint64_t range) {
@@ -125,18 +103,16 @@ static void domain_end(const char *domain, uint64_t range) {
     vt_range_end(range);
 }
 
-static const char *keep_wide(const wchar_t *text) {
-    return keep(narrow(text, (char[NAME_SIZE]){0}));
+static const char *create_wide_domain(const wchar_t *name) {
+    return create_domain(narrow(name, (char[NAME_SIZE]){0}));
 }
 
 static const char *register_string(const char *domain, const char *text) {
-    (void)domain;
-    return keep(text);
+    return domain == left_out ? left_out : keep(text);
 }
 
 static const char *register_wide(const char *domain, const wchar_t *text) {
-    (void)domain;
-    return keep_wide(text);
+    return register_string(domain, narrow(text, (char[NAME_SIZE]){0}));
 }
 
 static int push_event(const struct nvtx_attributes *event) {
@@ -176,22 +152,14 @@ int InitializeInjectionNvtx2(const void *(*export_table)(uint32_t id)) {
         unsigned slot;
         void *function;
     } callbacks[] = {
-        {CORE, 4, start_event},
-        {CORE, 5, start_text},
-        {CORE, 6, start_wide},
-        {CORE, 7, vt_range_end},
-        {CORE, 8, push_event},
-        {CORE, 9, push_text},
-        {CORE, 10, push_wide},
-        {CORE, 11, pop},
-        {CORE2, 2, domain_start},
-        {CORE2, 3, domain_end},
-        {CORE2, 4, domain_push},
-        {CORE2, 5, domain_pop},
-        {CORE2, 10, register_string},
-        {CORE2, 11, register_wide},
-        {CORE2, 12, keep},
-        {CORE2, 13, keep_wide},
+        {CORE, 4, start_event},       {CORE, 5, start_text},
+        {CORE, 6, start_wide},        {CORE, 7, vt_range_end},
+        {CORE, 8, push_event},        {CORE, 9, push_text},
+        {CORE, 10, push_wide},        {CORE, 11, pop},
+        {CORE2, 2, domain_start},     {CORE2, 3, domain_end},
+        {CORE2, 4, domain_push},      {CORE2, 5, domain_pop},
+        {CORE2, 10, register_string}, {CORE2, 11, register_wide},
+        {CORE2, 12, create_domain},   {CORE2, 13, create_wide_domain},
     };
     __typeof__(&InitializeInjectionNvtx2) other = vt_nvtx_hidden_tool(export_table);
     if (other)

@@ -6,7 +6,7 @@
 
 enum { MAX_LABELS = 4096, LABEL_SIZE = 256 };
 
-__thread struct vt_allocator *vt_allocator_at_work;
+__thread struct vt_at_work vt_at_work;
 
 static VT_PER_PROCESS vt_ref names[VT_MAX_ALLOCATORS];
 static VT_PER_PROCESS struct vt_table figures, labels, stored_traits;
@@ -29,14 +29,15 @@ static const char *asking_library(const struct vt_stack_record *stack) {
     return "";
 }
 
-struct vt_allocator *vt_allocator_taking(vt_ref stack) {
-    if (vt_allocator_at_work || !stack)
-        return vt_allocator_at_work;
-    const char *library = asking_library(vt_store_at(stack));
+vt_ref vt_segment_traits(enum vt_kind kind, vt_ref stack) {
+    if (vt_at_work.allocator && vt_may_be_segment(kind))
+        return vt_traits(vt_at_work.allocator,
+                         (struct vt_traits_record){.label = vt_label(vt_at_work.label)});
+    const char *library = stack && kind == VT_ALLOCATED ? asking_library(vt_store_at(stack)) : "";
     VT_EACH_ALLOCATOR(allocator)
         if (allocator->library && starts(library, allocator->library))
-            return allocator;
-    return NULL;
+            return vt_traits(allocator, (struct vt_traits_record){0});
+    return 0;
 }
 
 static vt_ref name_of(const struct vt_allocator *allocator) {

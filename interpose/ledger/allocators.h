@@ -14,11 +14,12 @@ enum { VT_MAX_ALLOCATORS = 32 };
 struct vt_allocator {
     const char *name; /* as in the report */
     const char *api;  /* what its sites and failures give as their call */
-    /* A file name's start. What that library asks of the driver itself is a segment. May be NULL.
-     */
+    /* The start of a library's file name, or NULL. What it asks of the driver is a segment. */
     const char *library;
     /* It says how much it has reserved. For any other, that is the sum of its segments. */
     bool tells_reserved;
+    /* It never tells of a block's end: its blocks go with their segment. */
+    bool frees_whole_segments;
 } __attribute__((aligned(32)));
 
 /* Marks the definition of an allocator. The linker gathers them into one array, so they are known
@@ -35,13 +36,25 @@ static inline unsigned vt_allocator_number(const struct vt_allocator *allocator)
     return (unsigned)(allocator - vt_allocators);
 }
 
-/* The allocator whose call this thread is in, if it has said so: what the thread takes from the
- * driver meanwhile is a segment. */
-extern __thread struct vt_allocator *vt_allocator_at_work
-    __attribute__((tls_model("initial-exec")));
+/* An allocator's call that this thread is in. What the thread takes from the driver meanwhile is a
+ * segment of that allocator. */
+struct vt_at_work {
+    struct vt_allocator *allocator; /* NULL outside such a call */
+    const char *label;              /* for its segments; may be NULL */
+    bool took_segment;
+    int ordinal; /* where it took the latest one */
+};
 
-/* The allocator whose segment this thread is taking at `stack`, or NULL. */
-struct vt_allocator *vt_allocator_taking(vt_ref stack);
+extern __thread struct vt_at_work vt_at_work __attribute__((tls_model("initial-exec")));
+
+static inline bool vt_may_be_segment(enum vt_kind kind) {
+    return kind == VT_ALLOCATED || kind == VT_MANAGED || kind == VT_PINNED;
+}
+
+#define vt_allocator_taking(stack) vt_allocator_of(vt_segment_traits(VT_ALLOCATED, stack))
+
+/* The traits of a new site of this thread's, if its blocks are an allocator's segments; else 0. */
+vt_ref vt_segment_traits(enum vt_kind kind, vt_ref stack);
 
 /* An allocator's figures on one account. Makes them if need be; NULL after giving up. */
 struct vt_allocator_record *vt_allocator_figures(const struct vt_allocator *allocator,

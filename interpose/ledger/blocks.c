@@ -42,8 +42,14 @@ static void count_for_allocator(const struct vt_block *block, int sign) {
         figures->flags |= VT_ALLOCATOR_SEEN;
         figures->peak = VT_MAX(figures->peak, figures->current + sign * block->bytes);
         figures->current += sign * block->bytes;
-    } else if (site->key.kind == VT_ALLOCATED && !block->pool &&
-               (sign < 0 || !site->allocator->tells_reserved)) {
+        return;
+    }
+    if (sign > 0 && vt_at_work.allocator == site->allocator) {
+        vt_at_work.took_segment = true;
+        vt_at_work.ordinal = site->account->record->ordinal;
+    }
+    if (site->key.kind != VT_PINNED && !block->pool &&
+        (sign < 0 || !site->allocator->tells_reserved)) {
         vt_account_reserve(site->account, figures,
                            VT_MAX(figures->reserved + sign * block->bytes, 0));
     }
@@ -76,7 +82,36 @@ struct vt_block *vt_block_book_at(const struct vt_block *block, struct vt_site *
     return copy;
 }
 
+static bool holds(const struct vt_block *block, uint64_t address) {
+    return block && address - block->key.value < (uint64_t)block->bytes;
+}
+
+static bool unbook_if_inside(uint64_t value, const void *segment) {
+    struct vt_block *block = (struct vt_block *)value;
+    bool inside = holds(segment, block->key.value);
+    if (inside)
+        vt_block_unbook(block);
+    return inside;
+}
+
+/* Blocks cannot outlive their segment, though a pool that is destroyed whole does not say so. The
+ * search visits all of an allocator's blocks, so it needs a sign that some are left. If the address
+ * is in the index again, the blocks there belong to a new segment. */
+VT_RARE static void unbook_blocks_in(const struct vt_block *segment) {
+    const struct vt_allocator *allocator = segment->site->allocator;
+    const struct vt_allocator_record *figures = segment->site->allocator_figures;
+    struct vt_table *inside = &blocks[vt_space_of(allocator)];
+    bool some_are_left = allocator->frees_whole_segments ||
+                         vt_table_get(inside, segment->key.value) ||
+                         figures->current > figures->reserved - segment->bytes;
+    if (some_are_left && !allocator->tells_reserved && segment->key.value &&
+        !vt_block_find(VT_SPACE_POINTER, segment->key.value))
+        vt_table_drop(inside, unbook_if_inside, segment);
+}
+
 void vt_block_unbook(struct vt_block *block) {
+    if (block->site->allocator_figures && block->key.space == VT_SPACE_POINTER)
+        unbook_blocks_in(block);
     block->site->record->frees++;
     freed_last = true;
     count(block, -1);
@@ -140,10 +175,6 @@ struct search {
     uint64_t address;
     struct vt_block *found;
 };
-
-static bool holds(const struct vt_block *block, uint64_t address) {
-    return block && address - block->key.value < (uint64_t)block->bytes;
-}
 
 static void search_in(struct vt_block *block, void *argument) {
     struct search *search = argument;

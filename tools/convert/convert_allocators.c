@@ -31,10 +31,12 @@ static json_t *allocator_json(const struct vt_ledger *ledger,
                               const struct vt_allocator_record *allocator) {
     bool seen = allocator->flags & VT_ALLOCATOR_SEEN;
     return json_pack(
-        "{so so so so}", "name", vt_json_text(vt_ledger_text(ledger, allocator->name)), "peak",
+        "{so so so so so}", "name", vt_json_text(vt_ledger_text(ledger, allocator->name)), "peak",
         vt_json_known(seen, allocator->peak), "current", vt_json_known(seen, allocator->current),
         "reserved",
-        vt_json_known(allocator->flags & VT_ALLOCATOR_RESERVES, allocator->max_reserved));
+        vt_json_known(allocator->flags & VT_ALLOCATOR_RESERVES, allocator->max_reserved),
+        "reserved_now",
+        vt_json_known(allocator->flags & VT_ALLOCATOR_RESERVES, allocator->reserved));
 }
 
 void vt_convert_allocators(struct vt_conversion *conversion) {
