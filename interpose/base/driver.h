@@ -32,6 +32,7 @@
     X(cuFuncGetName, cuFuncGetName_v12030, (const char **, CUfunction)) \
     X(cuKernelGetName, cuKernelGetName_v12030, (const char **, CUkernel)) \
     X(cuStreamGetCtx, cuStreamGetCtx_v9020, (CUstream, CUcontext *)) \
+    X(cuStreamGetCaptureInfo_v2, cuStreamGetCaptureInfo_v11030, (CUstream, CUstreamCaptureStatus *, uint64_t *, CUgraph *, const CUgraphNode **, size_t *)) \
     X(cuStreamIsCapturing, cuStreamIsCapturing_v10000, (CUstream, CUstreamCaptureStatus *)) \
     X(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode_v10010, (CUstreamCaptureMode *))
 // clang-format on

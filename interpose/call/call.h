@@ -30,6 +30,7 @@ struct vt_call {
     struct vt_device *device;
     struct vt_context *context;
     int64_t bytes;                 /* asked for; -1: none */
+    int64_t limit;                 /* of the pool that is asked; 0: none */
     int64_t moving;                /* with which it entered the device; -1: it has not */
     void *taken;                   /* out of the books for the time of the call */
     void (*put_back)(void *taken); /* Locked */

@@ -58,6 +58,7 @@ void vt_pool_allocated(struct vt_call *call, CUdeviceptr address);
 void vt_pool_freeing(struct vt_call *call, CUdeviceptr address, CUstream stream);
 void vt_pool_made(struct vt_call *call, CUmemoryPool handle, const CUmemLocation *location,
                   CUmemAllocationType type);
+void vt_pool_created(struct vt_call *call, CUmemoryPool handle, const CUmemPoolProps *properties);
 void vt_pool_changing(struct vt_call *call, CUmemoryPool handle);
 void vt_pool_changed(struct vt_call *call);
 void vt_pool_destroying(struct vt_call *call, CUmemoryPool handle);

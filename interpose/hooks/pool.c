@@ -49,6 +49,16 @@ void vt_pool_made(struct vt_call *call, CUmemoryPool handle, const CUmemLocation
     (void)find_or_add(call, handle, device || kind != VT_MANAGED ? device : vt_device(0), kind);
 }
 
+void vt_pool_created(struct vt_call *call, CUmemoryPool handle, const CUmemPoolProps *properties) {
+    vt_pool_made(call, handle, &properties->location, properties->allocType);
+    if (!vt_lock())
+        return;
+    struct vt_pool *pool = vt_pool_find(handle);
+    if (pool)
+        pool->limit = vt_bytes(properties->maxSize);
+    vt_unlock();
+}
+
 /* Without a pool, the memory comes from the current pool of the stream's device. */
 static struct vt_device *device_of_stream(struct vt_call *call, CUstream stream) {
     CUcontext handle;
@@ -76,6 +86,7 @@ void vt_pool_allocating(struct vt_call *call, uint64_t bytes, CUmemoryPool handl
     if (!handle && device && !VT_ASK(cuDeviceGetMemPool, &handle, device->ordinal))
         pool = find_or_add(call, handle, device, VT_ALLOCATED);
     call->object = handle;
+    call->limit = pool ? pool->limit : 0;
     if (call->moving < 0)
         call->device = device;
     if (device && (!pool || pool->kind == VT_ALLOCATED))

@@ -11,6 +11,7 @@ struct vt_pool {
     struct vt_site *cache_site; /* NULL where its cache is no part of a footprint */
     int64_t reserved, live, cache;
     uint64_t threshold;          /* what it keeps at a synchronization */
+    int64_t limit;               /* its maxSize; 0 if it has none */
     uint64_t read_at;            /* the ticket of the reading that gave `reserved` */
     int readers;                 /* threads that are asking the driver about it */
     bool destroyed;              /* its handle must not be used; it lingers while blocks live */

@@ -161,3 +161,10 @@ struct vt_hold *vt_vmm_take_mappings(uint64_t address, uint64_t bytes) {
         }
     return taken;
 }
+
+void vt_vmm_visit(void (*visit)(const struct vt_block *block, uint64_t address, int64_t bytes,
+                                void *argument),
+                  void *argument) {
+    for (const struct vt_hold *hold = tables[MAPPING]; hold; hold = hold->hh.next)
+        visit(hold->physical->block, hold->key.value, (int64_t)hold->detail, argument);
+}

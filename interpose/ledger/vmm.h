@@ -31,6 +31,11 @@ void vt_vmm_put_back(struct vt_hold *holds);
 void vt_vmm_drop(struct vt_hold *holds);
 void vt_vmm_drop_array(const void *array);
 
+/* Calls `visit` for each mapping to addresses, in no order. */
+void vt_vmm_visit(void (*visit)(const struct vt_block *block, uint64_t address, int64_t bytes,
+                                void *argument),
+                  void *argument);
+
 /* The first block that dropping these holds would free, or NULL. */
 const struct vt_block *vt_vmm_last_held(const struct vt_hold *holds);
 

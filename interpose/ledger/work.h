@@ -16,6 +16,10 @@ static inline void vt_work_launch(void) {
         vt_work_tell();
 }
 
+/* Locked. Takes one step, from which launches are told as finely as at the start. Returns the work
+ * so far, which is more than that of any earlier allocation. */
+uint64_t vt_work_restart(void);
+
 /* Locked. Keeps what tells a site that grows while the program works from one filled once. */
 void vt_work_allocation(struct vt_site_record *site, bool follows_free);
 

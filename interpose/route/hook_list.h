@@ -95,7 +95,7 @@
     VT_WITH_PTSZ(X, cuMemFreeAsync, v11020, v11020, (CUdeviceptr address, CUstream stream), (address, stream), \
       vt_pool_freeing(call, address, stream), vt_freed(call)) \
     X(cuMemPoolCreate, cuMemPoolCreate, v11020, (CUmemoryPool *out, const CUmemPoolProps *props), (out, props), \
-      VT_NOTHING, vt_pool_made(call, *out, &props->location, props->allocType)) \
+      VT_NOTHING, vt_pool_created(call, *out, props)) \
     X(cuMemGetDefaultMemPool, cuMemGetDefaultMemPool, v13000, (CUmemoryPool *out, CUmemLocation *location, CUmemAllocationType type), \
       (out, location, type), VT_NOTHING, vt_pool_made(call, *out, location, type)) \
     X(cuMemGetMemPool, cuMemGetMemPool, v13000, (CUmemoryPool *out, CUmemLocation *location, CUmemAllocationType type), \

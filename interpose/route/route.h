@@ -4,6 +4,7 @@
 
 #include "base/base.h"
 #include "route/hook_list.h"
+#include "route/pool_list.h"
 #include "vramtrack/cuda_abi.h"
 
 /* c10::Device */
@@ -12,18 +13,18 @@ struct vt_torch_device {
 };
 
 #define VT_DECLARE(symbol, base, version, parameters, ...) VT_EXPORT CUresult symbol parameters;
-#define VT_DECLARE_TORCH(name, symbol, result, parameters)                                         \
+#define VT_DECLARE_FRAMEWORK(name, symbol, result, parameters)                                     \
     VT_EXPORT result name parameters __asm__(symbol);
 VT_DRIVER_HOOKS(VT_DECLARE)
 VT_LOOKUP_HOOKS(VT_DECLARE)
 VT_RUNTIME_HOOKS(VT_DECLARE)
-VT_TORCH_HOOKS(VT_DECLARE_TORCH)
+VT_FRAMEWORK_HOOKS(VT_DECLARE_FRAMEWORK)
 
 #define VT_HOOK_ID(symbol, ...) VT_HOOK_##symbol,
 // clang-format off
 enum vt_hook_id {
     VT_DRIVER_HOOKS(VT_HOOK_ID) VT_LOOKUP_HOOKS(VT_HOOK_ID)
-    VT_RUNTIME_HOOKS(VT_HOOK_ID) VT_TORCH_HOOKS(VT_HOOK_ID)
+    VT_RUNTIME_HOOKS(VT_HOOK_ID) VT_FRAMEWORK_HOOKS(VT_HOOK_ID)
     VT_HOOK_COUNT,
     VT_DRIVER_HOOK_COUNT = VT_HOOK_cuGetProcAddress_v2 + 1
 };
@@ -31,9 +32,9 @@ enum vt_hook_id {
 
 struct vt_hook {
     const char *symbol, *base;
-    void *exported; /* forwards to the next definition, which may be another preload's */
-    void *direct;   /* driver hooks: the same, but forwards to the driver itself */
-    void *matched;  /* driver hooks: forwards to what a look-up gave, which was no export */
+    void *exported;      /* forwards to the next definition, which may be another preload's */
+    void *direct;        /* driver hooks: the same, but forwards to the driver itself */
+    void *matched;       /* driver hooks: forwards to what a look-up gave, which was no export */
     const char *version; /* driver hooks: "v3020", or "v7000_ptsz" */
 };
 

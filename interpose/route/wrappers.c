@@ -105,11 +105,11 @@ VT_RUNTIME_HOOKS(RUNTIME)
 #define DRIVER_ROW(symbol, base, version, ...)                                                     \
     {#symbol, #base, symbol, direct_##symbol, matched_##symbol, #version},
 #define RUNTIME_ROW(symbol, base, ...) {#symbol, #base, symbol, NULL, NULL, NULL},
-#define TORCH_ROW(name, symbol, ...) {symbol, symbol, name, NULL, NULL, NULL},
+#define FRAMEWORK_ROW(name, symbol, ...) {symbol, symbol, name, NULL, NULL, NULL},
 
 // clang-format off
 const struct vt_hook vt_hooks[VT_HOOK_COUNT] = {
     VT_DRIVER_HOOKS(DRIVER_ROW) VT_LOOKUP_HOOKS(DRIVER_ROW)
-    VT_RUNTIME_HOOKS(RUNTIME_ROW) VT_TORCH_HOOKS(TORCH_ROW)
+    VT_RUNTIME_HOOKS(RUNTIME_ROW) VT_FRAMEWORK_HOOKS(FRAMEWORK_ROW)
 };
 // clang-format on
