@@ -11,6 +11,8 @@
 
 enum { VT_MAX_ALLOCATORS = 32 };
 
+struct vt_block;
+
 struct vt_allocator {
     const char *name; /* as in the report */
     const char *api;  /* what its sites and failures give as their call */
@@ -20,11 +22,13 @@ struct vt_allocator {
     bool tells_reserved;
     /* It never tells of a block's end: its blocks go with their segment. */
     bool frees_whole_segments;
-} __attribute__((aligned(32)));
+    /* Told of each of its tensors as it enters the books (1) and leaves them (-1). May be NULL. */
+    void (*counted)(struct vt_block *block, int sign);
+};
 
 /* Marks the definition of an allocator. The linker gathers them into one array, so they are known
- * before any constructor has run. */
-#define VT_ALLOCATOR __attribute__((section("vt_allocators"), used))
+ * before any constructor has run. The alignment keeps the compiler from leaving gaps. */
+#define VT_ALLOCATOR __attribute__((section("vt_allocators"), used, aligned(8)))
 extern struct vt_allocator vt_allocators[] __asm__("__start_vt_allocators") VT_HIDDEN;
 extern struct vt_allocator vt_allocators_end[] __asm__("__stop_vt_allocators") VT_HIDDEN;
 

@@ -35,13 +35,15 @@ VT_INLINE void count_pages(const struct vt_block *block, int sign) {
 
 /* An allocator that tells what it has reserved does so with each new tensor, but says nothing when
  * it gives a segment back. A block from a driver's pool is no segment. */
-static void count_for_allocator(const struct vt_block *block, int sign) {
+static void count_for_allocator(struct vt_block *block, int sign) {
     struct vt_site *site = block->site;
     struct vt_allocator_record *figures = site->allocator_figures;
     if (site->key.kind == VT_TENSORS) {
         figures->flags |= VT_ALLOCATOR_SEEN;
         figures->peak = VT_MAX(figures->peak, figures->current + sign * block->bytes);
         figures->current += sign * block->bytes;
+        if (site->allocator->counted)
+            site->allocator->counted(block, sign);
         return;
     }
     if (sign > 0 && vt_at_work.allocator == site->allocator) {
@@ -55,7 +57,7 @@ static void count_for_allocator(const struct vt_block *block, int sign) {
     }
 }
 
-VT_INLINE void count(const struct vt_block *block, int sign) {
+VT_INLINE void count(struct vt_block *block, int sign) {
     vt_site_add(block->site, sign * block->bytes);
     if (block->site->allocator_figures)
         count_for_allocator(block, sign);

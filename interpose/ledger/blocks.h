@@ -22,6 +22,13 @@ struct vt_block_key {
     uint64_t space, value;
 };
 
+/* What a tensor is for, as far as its allocator has found out. Zeros if it has not. */
+struct vt_block_use {
+    uint32_t born; /* by the allocator's own clock */
+    uint8_t category, pass;
+    bool saved; /* for a backward pass */
+};
+
 struct vt_block {
     struct vt_block_key key;
     struct vt_site *site;
@@ -29,10 +36,11 @@ struct vt_block {
     const struct vt_context *context; /* whose end takes it back; NULL if it outlives contexts */
     struct vt_pool *pool;
     struct vt_stamps since; /* when it was booked */
-    unsigned references;    /* beyond the first */
-    bool paged;             /* a plain allocation: the rest of its pages is rounding */
-    bool by_runtime;        /* counted by a runtime wrapper, because no driver hook saw it */
-    bool private_to_us;     /* a tensor that its allocator reported only because we asked */
+    struct vt_block_use use;
+    unsigned references; /* beyond the first */
+    bool paged;          /* a plain allocation: the rest of its pages is rounding */
+    bool by_runtime;     /* counted by a runtime wrapper, because no driver hook saw it */
+    bool private_to_us;  /* a tensor that its allocator reported only because we asked */
 };
 
 /* Books a copy of `block` at `site`, but leaves it out of the index. NULL after giving up. */

@@ -8,9 +8,10 @@ struct vt_lookup {
     /* Returns what the program gets. `found` is what it would have got, and may be NULL. It is
      * called only for a library's own handle, and not under `--tensors off`. */
     void *(*answer)(void *handle, void *found);
-} __attribute__((aligned(16)));
+};
 
-/* Marks the definition of a look-up. The linker gathers them into one array. */
-#define VT_LOOKUP __attribute__((section("vt_lookups"), used))
+/* Marks the definition of a look-up. The linker gathers them into one array. Without an alignment
+ * of its own, the compiler would raise that of a larger definition, and leave a gap before it. */
+#define VT_LOOKUP __attribute__((section("vt_lookups"), used, aligned(8)))
 
 #endif

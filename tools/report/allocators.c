@@ -2,7 +2,7 @@
 
 // clang-format off
 static const struct vt_allocator_row rows[] = {
-    {"torch", "PyTorch", "tensors", "cache", "max_memory_allocated", "max_memory_reserved",
+    {"torch", "PyTorch", "tensors", "pool", "max_memory_allocated", "max_memory_reserved",
      NULL, "PyTorch", "libc10_cuda"},
     {"jax", "JAX", "arrays", "pool", "peak_bytes_in_use", "peak_pool_bytes",
      "XLA_PYTHON_CLIENT_PREALLOCATE=false", "XLA", "BFCAllocator"},
