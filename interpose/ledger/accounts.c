@@ -36,9 +36,7 @@ struct vt_account *vt_accounts(void) {
 
 VT_RARE static struct vt_site *add_site(struct vt_account *account, struct vt_site_key key,
                                         uint64_t hash) {
-    vt_ref ref, traits = key.traits;
-    if (!traits && key.kind == VT_ALLOCATED)
-        traits = vt_traits(vt_allocator_taking(key.stack), (struct vt_traits_record){0});
+    vt_ref ref, traits = key.traits ?: vt_segment_traits(key.kind, key.stack);
     struct vt_site_record fresh = {.account = key.account,
                                    .api = key.api,
                                    .stack = key.stack,

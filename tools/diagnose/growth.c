@@ -32,8 +32,7 @@ struct run {
 static enum place place_of(const json_t *site) {
     if (vt_is(site, "category", "parameters") || vt_is(site, "category", "optimizer"))
         return STATE;
-    bool in_pass = vt_known(site, "layer") || vt_known(site, "forward") ||
-                   vt_flag(site, "backward") || vt_is(site, "category", "gradients");
+    bool in_pass = vt_known(site, "pass") || vt_known(site, "layer") || vt_flag(site, "backward");
     return in_pass ? IN_PASS : OUTSIDE;
 }
 
