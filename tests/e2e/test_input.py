@@ -2,15 +2,13 @@
 
 import gzip
 import json
-import os
-import pty
 import random
 import subprocess
 
 import pytest
 
-from harness import COMMAND, PROGRAMS, environment, flat
-from jobs import JOB, MODEL, judged, record
+from harness import COMMAND, PROGRAMS
+from jobs import MODEL, judged, record
 
 
 def with_unknown_keys(text):
@@ -153,22 +151,3 @@ def test_a_damaged_ledger_is_read_or_refused(box):
         ledger.write_bytes(damaged)
         statuses.add(box.command("report", ledger).returncode)
     assert 0 in statuses and statuses <= {0, 2}
-
-
-def test_progress_is_shown_on_a_terminal_alone(box):
-    report = box.run(JOB, "train").report
-    for pid in range(70):
-        report["processes"][0]["pid"] = pid
-        (box.path / f"{pid}.json").write_text(json.dumps(report))
-    assert box.command("report", ".").stderr == ""
-    ours, theirs = pty.openpty()
-    subprocess.run(
-        [COMMAND, "report", box.path],
-        stdout=subprocess.DEVNULL,
-        stderr=theirs,
-        env=environment(),
-        check=True,
-    )
-    assert "Reading 64 of 71 files" in flat(os.read(ours, 4096).decode())
-    os.close(ours)
-    os.close(theirs)

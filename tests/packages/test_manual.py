@@ -69,6 +69,8 @@ def test_every_command_and_flag_is_completed(box):
         ("vramtrack run -- mapfil", ["mapfile"]),
         ("vramtrack run ./app --t", []),
         ("vramtrack report x.json --form", ["--format"]),
+        ("vramtrack kernel i", ["install"]),
+        ("vramtrack report --format p", ["perfetto", "pprof", "prometheus"]),
         ("vramtrack nothing --", []),
     ],
 )

@@ -28,11 +28,12 @@ struct vt_command {
 extern const struct vt_command *const vt_commands[];
 
 extern const struct vt_command vt_run_command, vt_report_command, vt_diff_command, vt_check_command,
-    vt_baseline_command, vt_top_command, vt_serve_command, vt_gpus_command, vt_doctor_command;
+    vt_baseline_command, vt_top_command, vt_serve_command, vt_kernel_command, vt_gpus_command,
+    vt_doctor_command;
 
-/* Not for users: what the library, and `doctor`, start this program for. */
-extern const struct vt_command vt_finish_command, vt_snapshot_command, vt_place_command,
-    vt_probe_command;
+/* These are not for users. The library, `doctor` and notebooks start this program for them. */
+extern const struct vt_command vt_cell_command, vt_finish_command, vt_snapshot_command,
+    vt_place_command, vt_probe_command;
 
 /* Says what is wrong and where help is, and ends the command with status 2. */
 _Noreturn void vt_usage_error(const char *format, ...) VT_PRINTF(1);

@@ -1,5 +1,7 @@
 /* The script needs nothing from the bash-completion package. Where it gives no words, `-o default`
  * lets bash complete a file's name. */
+#include <ctype.h>
+
 #include "manual/manual.h"
 
 static const char head[] =
@@ -61,9 +63,12 @@ static void print_names(const struct vt_flag_row *flags) {
 }
 
 static void print_command(const struct vt_command *command) {
-    printf("    %s)\n        flags='--help", command->name);
+    /* Operands in small letters are words to type. Those in capitals stand for files. */
+    bool is_word = command->operands && islower((unsigned char)*command->operands);
+    printf("    %s)\n        flags='%s%s--help", command->name, is_word ? command->operands : "",
+           is_word ? " " : "");
     print_names(command->flags);
-    printf("' program=%d files=%d\n", command->flags_first, command->operands != NULL);
+    printf("' program=%d files=%d\n", command->flags_first, command->operands && !is_word);
     for (const struct vt_flag_row *flag = command->flags; flag->name; flag++) {
         if (flag->value)
             printf("        values[--%s]='%s'\n", flag->name, words_for(flag->value));

@@ -36,3 +36,18 @@ __all__ = [
     "usage",
     "usage_by_kind",
 ]
+
+
+# IPython looks these two up by name. They import late, to keep `import vramtrack` quick.
+def load_ipython_extension(shell: object) -> None:
+    """Called by ``%load_ext vramtrack``."""
+    from vramtrack._notebook import load
+
+    load(shell)
+
+
+def unload_ipython_extension(shell: object) -> None:
+    """Called by ``%unload_ext vramtrack``."""
+    from vramtrack._notebook import unload
+
+    unload(shell)
