@@ -4,8 +4,10 @@
 
 #include "base/settings.h"
 #include "call/call.h"
+#include "ledger/history.h"
 #include "ledger/store.h"
 #include "process/activate.h"
+#include "stack/collector.h"
 
 bool vt_tensors_followed(int ordinal) {
     int64_t which = vt_option(VT_OPTION_TENSORS);
@@ -56,6 +58,7 @@ bool vt_tensor_add(const struct vt_tensor *tensor) {
                                   tensor->describe ? tensor->describe(tensor, &traits) : vt_stack(),
                               .api = vt_literal(call.api)};
     bool booked = false;
+    vt_collector_watch();
     if (vt_lock()) {
         if (tensor->label)
             traits.label = vt_label(tensor->label);
@@ -72,11 +75,14 @@ struct vt_removed vt_tensor_remove(const struct vt_allocator *allocator, const v
     struct vt_call call;
     if (!vt_active() || !vt_call_begin(&call, allocator->api, false, false))
         return removed;
+    bool collected = vt_collector_is_freeing();
     if (vt_lock()) {
         struct vt_block *block = vt_block_take(vt_space_of(allocator), (uintptr_t)address);
         if (block) {
             struct vt_account *account = block->site->account;
             removed = (struct vt_removed){block->bytes, block->private_to_us};
+            if (collected)
+                vt_history_collected(block->site, block->bytes);
             vt_block_unbook(block);
             vt_commit(account);
         }

@@ -6,7 +6,7 @@
 
 enum { MAX_LABELS = 4096, LABEL_SIZE = 256 };
 
-__thread struct vt_at_work vt_at_work;
+__thread struct vt_at_work vt_at_work __attribute__((tls_model("initial-exec")));
 
 static VT_PER_PROCESS vt_ref names[VT_MAX_ALLOCATORS];
 static VT_PER_PROCESS struct vt_table figures, labels, stored_traits;

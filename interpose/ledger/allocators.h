@@ -55,8 +55,6 @@ static inline bool vt_may_be_segment(enum vt_kind kind) {
     return kind == VT_ALLOCATED || kind == VT_MANAGED || kind == VT_PINNED;
 }
 
-#define vt_allocator_taking(stack) vt_allocator_of(vt_segment_traits(VT_ALLOCATED, stack))
-
 /* The traits of a new site of this thread's, if its blocks are an allocator's segments; else 0. */
 vt_ref vt_segment_traits(enum vt_kind kind, vt_ref stack);
 

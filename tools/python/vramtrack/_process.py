@@ -7,11 +7,12 @@ import functools
 import inspect
 import operator
 import os
+import re
 import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 KINDS = (
     "footprint",
@@ -30,6 +31,7 @@ KINDS = (
 )
 _HOST_KINDS = ("pinned", "tensors")
 _OK = 0
+_INVALID = 3
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _warned = threading.Event()
 _HOW_TO_START = (
@@ -62,6 +64,18 @@ class _Api(ctypes.Structure):
         ),
         ("phase_open", ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)),
         ("phase_close", ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_uint64)),
+        (
+            "block_add",
+            ctypes.CFUNCTYPE(
+                ctypes.c_int,
+                ctypes.c_char_p,
+                ctypes.c_int,
+                ctypes.c_void_p,
+                ctypes.c_size_t,
+                ctypes.c_char_p,
+            ),
+        ),
+        ("block_remove", ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)),
     )
 
 
@@ -87,17 +101,22 @@ def _optional() -> _Api | None:
     return _find()
 
 
-def _ordinal(device: int | Literal["cpu"]) -> int:
-    if device == "cpu":
-        return -1
-    if not hasattr(device, "__index__") or not 0 <= operator.index(device) < 64:
-        raise ValueError(f'device must be a CUDA ordinal below 64 or "cpu", not {device!r}')
-    return operator.index(device)
+def _ordinal(device: int | str) -> int:
+    # A torch.device prints as one of these names.
+    named = re.fullmatch(r"(cpu)|cuda:([0-9]+)", str(device))
+    ordinal = -1 if named and named[1] else int(named[2]) if named else None
+    if hasattr(device, "__index__") and operator.index(device) >= 0:
+        ordinal = operator.index(device)
+    if ordinal is None or ordinal >= 64:
+        raise ValueError(
+            f'device must be a CUDA ordinal below 64, "cuda:N" or "cpu", not {device!r}'
+        )
+    return ordinal
 
 
-def _encoded(name: str) -> bytes:
+def _encoded(name: str, what: str = "a phase's name") -> bytes:
     if not isinstance(name, str):
-        raise TypeError(f"a phase's name must be a str, not {type(name).__name__}")
+        raise TypeError(f"{what} must be a str, not {type(name).__name__}")
     return name.replace("\0", "\\x00").encode(errors="backslashreplace")
 
 
@@ -106,11 +125,14 @@ def active() -> bool:
     return _find() is not None
 
 
-def usage(kind: str = "footprint", device: int | Literal["cpu"] = 0) -> Usage:
-    """One of `KINDS` on the GPU with this CUDA ordinal, or "pinned" or "tensors" on "cpu"."""
+def usage(kind: str = "footprint", device: int | str = 0) -> Usage:
+    """One of `KINDS`, or what pools have "reserved", on a GPU such as 0 or "cuda:0".
+
+    The device "cpu" has the kinds "pinned" and "tensors".
+    """
     api = _needed()
     ordinal = _ordinal(device)
-    kinds = _HOST_KINDS if device == "cpu" else KINDS
+    kinds = _HOST_KINDS if ordinal < 0 else (*KINDS, "reserved")
     if kind not in kinds:
         raise ValueError(f"device {device!r} has no kind {kind!r}; it has {', '.join(kinds)}")
     figures = (ctypes.c_int64 * 2)()
@@ -118,9 +140,45 @@ def usage(kind: str = "footprint", device: int | Literal["cpu"] = 0) -> Usage:
     return Usage(figures[0], figures[1]) if known else Usage(None, None)
 
 
-def usage_by_kind(device: int | Literal["cpu"] = 0) -> dict[str, Usage]:
+def usage_by_kind(device: int | str = 0) -> dict[str, Usage]:
     """`usage` for each kind that the device has."""
-    return {kind: usage(kind, device) for kind in (_HOST_KINDS if device == "cpu" else KINDS)}
+    return {kind: usage(kind, device) for kind in (_HOST_KINDS if _ordinal(device) < 0 else KINDS)}
+
+
+def _with_blocks() -> _Api | None:
+    """The library, unless it is absent or from a release that knew no blocks."""
+    api = _find()
+    return api if api and api.size > _Api.block_remove.offset else None
+
+
+def block_add(
+    allocator: str, device: int | str, address: int, size: int, label: str | None = None
+) -> None:
+    """Tell of a block that a pool of the program's own has handed out.
+
+    It counts as "tensors" on the caller's line. Without the library this does nothing.
+    """
+    name = _encoded(allocator, "an allocator's name")
+    text = None if label is None else _encoded(label, "a label")
+    ordinal, start = _ordinal(device), operator.index(address)
+    if not 0 < start < 1 << 64 or not 0 <= operator.index(size) <= 1 << 56:
+        raise ValueError(f"no block has the address {address!r} and the size {size!r}")
+    api = _with_blocks()
+    if api and api.block_add(name, ordinal, start, operator.index(size), text) == _INVALID:
+        # A name that only the library refuses must not stop a program that runs without it.
+        warnings.warn(
+            f"vramtrack cannot follow the pool {allocator!r}: a process may have 16 pools, "
+            "each with a name of 1 to 63 bytes that is not a framework's",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+
+
+def block_remove(allocator: str, address: int) -> None:
+    """Tell that the pool has the block back, before its address can be handed out again."""
+    name, start = _encoded(allocator, "an allocator's name"), operator.index(address)
+    if api := _with_blocks():
+        api.block_remove(name, start)
 
 
 def reset_peak() -> None:
