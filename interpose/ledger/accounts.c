@@ -8,6 +8,7 @@
 #include "ledger/phases.h"
 #include "ledger/pools.h"
 #include "ledger/store.h"
+#include "ledger/stretch.h"
 #include "ledger/timeline.h"
 
 static VT_PER_PROCESS struct vt_account *accounts, *by_slot[VT_MAX_DEVICES + 1];
@@ -108,6 +109,7 @@ void vt_site_add(struct vt_site *site, int64_t bytes) {
         site->stamps = stamps;
         keep_shares(site);
     }
+    vt_stretch_before_change(site);
     /* In this order, current <= peak <= total holds wherever a kill comes. */
     int64_t current = record->current + bytes;
     if (bytes > 0) {
@@ -139,6 +141,7 @@ static void rewrite(struct vt_site *site, int64_t bytes, struct vt_stamps since)
     struct vt_site_record *record = site->record;
     struct vt_stamps now = vt_stamps_now(site);
     keep_shares(site);
+    vt_stretch_before_change(site);
     record->at_peak.bytes += now.peak != since.peak ? bytes : 0;
     record->at_max.bytes += now.max != since.max ? bytes : 0;
     record->at_oom.bytes += now.oom && !since.oom ? bytes : 0;
@@ -243,6 +246,7 @@ static void commit(struct vt_account *account, bool as_peak) {
     account->highest = VT_MAX(account->highest, record->current[VT_FOOTPRINT]);
     vt_phases_observe(account);
     vt_timeline_observe(account);
+    vt_stretch_observe(account);
     vt_history_commit();
     consider_logging(account);
     account->last_changed = NULL;

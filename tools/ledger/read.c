@@ -1,6 +1,7 @@
 #include "ledger/read.h"
 
 #include "vramtrack/history.h"
+#include "vramtrack/stretch.h"
 #include "vramtrack/timeline.h"
 
 const void *vt_ledger_at(const struct vt_ledger *ledger, uint64_t ref, enum vt_record_type type) {
@@ -47,6 +48,8 @@ static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *hea
         [VT_RECORD_PHASE_USE] = sizeof(struct vt_phase_use_record),
         [VT_RECORD_NOTE] = sizeof(struct vt_note_record),
         [VT_RECORD_GAPS] = sizeof(struct vt_gaps_record),
+        [VT_RECORD_STRETCH_TRACK] = sizeof(struct vt_stretch_track_record),
+        [VT_RECORD_STRETCH_SITE] = sizeof(struct vt_stretch_site_record),
         [VT_RECORD_CLOCK] = sizeof(struct vt_clock_record),
         [VT_RECORD_TRACK] = sizeof(struct vt_track_record),
         [VT_RECORD_SPANS] = sizeof(struct vt_spans_record),
@@ -67,6 +70,7 @@ static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *hea
     const struct vt_failure_record *failure = record;
     const struct vt_phase_use_record *use = record;
     const struct vt_track_record *track = record;
+    const struct vt_stretch_track_record *stretch = record;
     const struct vt_spans_record *spans = record;
     const struct vt_marks_record *marks = record;
     const struct vt_traits_record *traits = record;
@@ -112,6 +116,9 @@ static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *hea
     case VT_RECORD_TRACK:
         return vt_ledger_at(ledger, track->account, VT_RECORD_ACCOUNT) &&
                track->figure < VT_FIGURES && track->count <= VT_SPANS;
+    case VT_RECORD_STRETCH_TRACK:
+        return vt_ledger_at(ledger, stretch->account, VT_RECORD_ACCOUNT) &&
+               stretch->figure < VT_FIGURES && stretch->count <= VT_STRETCH_STEPS;
     case VT_RECORD_SPANS:
         return vt_ledger_at(ledger, spans->track, VT_RECORD_TRACK) &&
                spans->page < VT_SPANS / VT_SPANS_A_PAGE;

@@ -1,0 +1,7 @@
+foreach(name workloads servers workers)
+    add_executable(growth_${name} ${name}.c)
+    set_target_properties(growth_${name} PROPERTIES OUTPUT_NAME ${name} ENABLE_EXPORTS ON)
+    target_include_directories(growth_${name} PRIVATE ../programs)
+    target_compile_options(growth_${name} PRIVATE -O0)
+    target_link_libraries(growth_${name} PRIVATE sim_runtime sim_driver vramtrack_headers ${CMAKE_DL_LIBS})
+endforeach()
