@@ -347,14 +347,6 @@
       VT_TAKES(bytes), VT_UNLESS_COUNTED(vt_pool_allocating(call, bytes, pool, stream), vt_pool_allocated(call, (uintptr_t)*out))) \
     VT_WITH_PTSZ(X, cudaFreeAsync, , , (void *address, cudaStream_t stream), (address, stream), \
       vt_pool_freeing(call, (uintptr_t)address, stream), vt_freed(call))
-
-/* X(our name, C++ symbol, result, (parameters)); hooks/torch.c defines them. */
-#define VT_TORCH_HOOKS(X) \
-    X(vt_torch_report, "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE", void, \
-      (void *pointer, int64_t bytes, size_t allocated, size_t reserved, struct vt_torch_device device)) \
-    X(vt_torch_out_of_memory, "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE", void, \
-      (int64_t bytes, size_t allocated, size_t reserved, struct vt_torch_device device)) \
-    X(vt_torch_profiling, "_ZN3c1022memoryProfilingEnabledEv", bool, (void))
 // clang-format on
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/base.h"
 #include "route/hook_list.h"
 #include "route/pool_list.h"
+#include "route/torch_list.h"
 #include "vramtrack/cuda_abi.h"
 
 /* c10::Device */
