@@ -13,6 +13,7 @@ struct failure {
 };
 
 static VT_PER_PROCESS struct failure *failures;
+static VT_PER_PROCESS vt_ref just_counted; /* 0 unless it was a lack of device memory */
 
 /* The header's stamp goes first: no failure may point to an instant that has no figures yet. */
 static void mark_instant(struct vt_failure_record *failure) {
@@ -41,7 +42,14 @@ struct vt_failure_record *vt_failure_count(struct vt_failure_record failure) {
     vt_mark_failure(entry->ref, failure.error == CUDA_ERROR_OUT_OF_MEMORY);
     entry->record->last_bytes = failure.bytes;
     entry->record->last_free = -1;
-    if (failure.error == CUDA_ERROR_OUT_OF_MEMORY && failure.account)
+    just_counted = failure.error == CUDA_ERROR_OUT_OF_MEMORY && failure.account ? entry->ref : 0;
+    if (just_counted)
         mark_instant(entry->record);
     return entry->record;
+}
+
+void vt_failure_keep_state(struct vt_failure_facts facts) {
+    if (just_counted)
+        vt_pool_state_keep(just_counted, facts);
+    just_counted = 0;
 }

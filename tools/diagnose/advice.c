@@ -1,37 +1,23 @@
 #include "diagnose/advice.h"
 
-#include "base/text.h"
+#include "diagnose/leaks.h"
+#include "diagnose/oom.h"
 #include "diagnose/rule.h"
+#include "diagnose/workers.h"
 
-/* PyTorch's segments always only grow; its tensors tell. */
-static double grows(const struct vt_evidence *e) {
-    bool segments = vt_is(e->site, "owner", "PyTorch") && vt_kind_of(e->site) != VT_TENSORS;
-    return vt_flag(e->site, "only_grows") && !segments ? vt_real(e->site, "peak") : 0;
-}
+/* Advice is shown in this order, and a rule may give way to one before it. */
+// clang-format off
+#define RULES(X) \
+    X(reference_cycle) X(kept_graph) X(only_grows) \
+    X(eager_loading) X(preallocated_pool) X(cupy_pool) X(doubling_arena) X(pool_cache) \
+    X(torch_cache) X(stream_caches) X(graph_pools) X(delayed_frees) X(private_pools) \
+    X(local_memory) X(rounding)
+// clang-format on
 
-static const char *say_grows(const struct vt_evidence *e) {
-    bool plans = vt_is(e->site, "owner", "cuFFT");
-    return vt_format(
-        "%s only grows: %s made %lld allocations there, up to %s, and freed none on the "
-        "way. %s",
-        vt_evidence_place(e), vt_string(e->site, "owner"), (long long)vt_int(e->site, "calls"),
-        vt_size(e->bytes),
-        plans ? "Destroy plans, or limit the plan cache (in PyTorch: "
-                "torch.backends.cuda.cufft_plan_cache.max_size)."
-              : "Look for a missing free, or a list or cache with no limit.");
-}
-
-static const struct vt_rule vt_rule_only_grows = {
-    .name = "only_grows", .score = grows, .say = say_grows, .least_mib = 16, .least_share = 0.05};
-
-extern const struct vt_rule vt_rule_eager_loading, vt_rule_preallocated_pool, vt_rule_pool_cache,
-    vt_rule_torch_cache, vt_rule_local_memory, vt_rule_rounding;
-
-/* Advice is shown in this order. */
-static const struct vt_rule *const rules[] = {
-    &vt_rule_only_grows,  &vt_rule_eager_loading, &vt_rule_preallocated_pool, &vt_rule_pool_cache,
-    &vt_rule_torch_cache, &vt_rule_local_memory,  &vt_rule_rounding,
-};
+#define DECLARE(name) extern const struct vt_rule vt_rule_##name;
+#define ROW(name) &vt_rule_##name,
+RULES(DECLARE)
+static const struct vt_rule *const rules[] = {RULES(ROW)};
 
 static void apply(const struct vt_rule *rule, json_t *process, const json_t *device) {
     struct vt_evidence next = {.process = process, .device = device}, best;
@@ -54,6 +40,7 @@ static void apply(const struct vt_rule *rule, json_t *process, const json_t *dev
 }
 
 static void diagnose(json_t *process) {
+    vt_judge_failures(process);
     for (size_t i = 0; i < VT_COUNT(rules); i++) {
         VT_EACH(device, process, "devices")
             apply(rules[i], process, device);
@@ -67,7 +54,10 @@ void vt_diagnose(json_t *process) {
 }
 
 void vt_diagnose_report(json_t *report) {
+    vt_settle_leaks(report);
     VT_EACH(process, report, "processes")
         if (!vt_flag(process, "diagnosed"))
             diagnose(process);
+    vt_name_neighbours(report);
+    vt_diagnose_workers(report);
 }

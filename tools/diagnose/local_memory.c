@@ -14,11 +14,12 @@ static const char *say(const struct vt_evidence *e) {
         threads = vt_format(" (%lld)", (long long)vt_int(e->device, "resident_threads"));
     return vt_format(
         "%s takes %s of local memory: %s a thread is reserved for every thread that can "
-        "be resident on the GPU%s, however few are launched. %s",
+        "be resident on the GPU%s, however few are launched. %s: that should save up to "
+        "as much.",
         kernel ? vt_format("Kernel %s", vt_shorten(kernel, 60))
                : vt_format("The stack limit set at %s", vt_evidence_place(e)),
         vt_size(e->bytes), vt_size(vt_real(e->site, "per_thread")), threads,
-        kernel ? "Move its large local arrays to global or shared memory." : "Try a lower limit.");
+        kernel ? "Move its large local arrays to global or shared memory" : "Try a lower limit");
 }
 
 const struct vt_rule vt_rule_local_memory = {

@@ -3,18 +3,28 @@
 #include "diagnose/rule.h"
 
 /* A pool that is empty at the end has only been left for the exit to clean up. */
+static double at_end(const struct vt_evidence *e) {
+    return vt_figure(e->device, "current", "allocated") > 0 ? vt_real(e->site, "current") : 0;
+}
+
+/* A framework that makes a driver's pool its own cache sets the threshold itself, and means to keep
+ * what one step frees for the next. */
 static double score(const struct vt_evidence *e) {
+    static const char *const frameworks[] = {"PyTorch", "XLA", "TensorFlow"};
     if (vt_kind_of(e->site) != VT_POOL_CACHE)
         return 0;
-    double at_end =
-        vt_figure(e->device, "current", "allocated") > 0 ? vt_real(e->site, "current") : 0;
-    return VT_MAX(vt_real(e->site, "at_peak"), at_end);
+    for (size_t i = 0; i < VT_COUNT(frameworks); i++)
+        if (vt_is(e->site, "owner", frameworks[i]))
+            return 0;
+    return VT_MAX(vt_real(e->site, "at_peak"), at_end(e));
 }
 
 static const char *say(const struct vt_evidence *e) {
-    return vt_format("The pool from %s holds %s of pool cache that nothing uses: lower its release "
-                     "threshold, or call cudaMemPoolTrimTo.",
-                     vt_evidence_place(e), vt_size(e->bytes));
+    return vt_format("The pool from %s holds %s of pool cache that nothing uses, at the %s. "
+                     "Synchronize and call cudaMemPoolTrimTo when the blocks have been freed, or "
+                     "lower its release threshold: that should save as much.",
+                     vt_evidence_place(e), vt_size(e->bytes),
+                     vt_real(e->site, "at_peak") >= e->bytes ? "peak" : "end");
 }
 
 const struct vt_rule vt_rule_pool_cache = {

@@ -22,6 +22,20 @@ void vt_add_advice(json_t *process, const char *rule, const json_t *device, json
                         vt_json_text(text)));
 }
 
+const json_t *vt_allocator_on(const json_t *device, const char *name) {
+    VT_EACH(allocator, device, "allocators")
+        if (vt_is(allocator, "name", name))
+            return allocator;
+    return NULL;
+}
+
+bool vt_has_refused(const json_t *process, const char *allocator) {
+    VT_EACH(failure, process, "failures")
+        if (vt_is(failure, "allocator", allocator))
+            return true;
+    return false;
+}
+
 json_t *vt_edit(json_t *process, const char *list, size_t index) {
     json_t *elements = json_object_get(process, list);
     json_array_set_new(elements, index, json_deep_copy(json_array_get(elements, index)));

@@ -40,6 +40,12 @@ void vt_add_advice(json_t *process, const char *rule, const json_t *device, json
 /* Whether this rule has spoken about this device, which lets a later rule give way to it. */
 bool vt_has_advice(const json_t *process, const char *rule, const json_t *device);
 
+/* A device's entry of `allocators` by its name, or NULL. */
+const json_t *vt_allocator_on(const json_t *device, const char *name);
+
+/* Whether this allocator has refused a request for lack of memory. */
+bool vt_has_refused(const json_t *process, const char *allocator);
+
 /* Returns an element of one of the process's lists, fit to be changed. Elements of a loaded report
  * that are spelled alike are one object, so this puts a copy in its place, and earlier pointers to
  * the element go stale. A process and its lists are never shared. */

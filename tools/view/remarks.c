@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "report/ending.h"
-#include "view/parts.h"
+#include "view/leaks.h"
 
 enum { FEW = 3 };
 
@@ -28,7 +28,8 @@ void vt_show_kinds_beside(const struct vt_view *view, const struct vt_group *gro
     };
     for (size_t i = 0; i < VT_COUNT(kinds); i++) {
         double most = vt_group_figure(group, "max", vt_kind_name(kinds[i].kind));
-        if (most > 0)
+        /* Frameworks pin a few bytes to copy single values back. */
+        if (most > (kinds[i].kind == VT_PINNED ? 64 << 10 : 0))
             vt_paragraph(view->out, vt_format("%s: up to %s%s.%s", kinds[i].what, vt_size(most),
                                               largest(vt_rows(group, VT_KIND_BIT(kinds[i].kind),
                                                               "at_max", VT_BY_SITE)),
@@ -52,21 +53,7 @@ void vt_show_end(const struct vt_view *view, const struct vt_group *group) {
                          : shown < now.count ? ", ...)"
                                              : ")");
     vt_paragraph(view->out, vt_format("%s.", text));
-
-    struct vt_rows leaks = vt_rows(group, VT_KIND_BIT(VT_ALLOCATED), "leaked", VT_BY_SITE);
-    bool only_torch = leaks.count > 0;
-    for (size_t i = 0; i < leaks.count; i++)
-        only_torch &= vt_equal(leaks.rows[i]->owner, "PyTorch");
-    if (unfinished && group->count == 1)
-        vt_paragraph(view->out, vt_format("The process %s, so leaks are unknown.",
-                                          vt_ending(group->members->process)));
-    else if (unfinished)
-        vt_paragraph(
-            view->out,
-            vt_format("%d of the processes had no normal end, so leaks are unknown.", unfinished));
-    else if (leaks.bytes > 0 && !only_torch) /* PyTorch never frees its segments */
-        vt_paragraph(view->out, vt_format("Leaked: %s%s%s.", vt_size(leaks.bytes), largest(leaks),
-                                          leaks.count > 1 ? "; --leaks lists all" : ""));
+    vt_show_leaked(view, group);
 }
 
 /* Each kind of note or advice once, however many processes or devices have it. */

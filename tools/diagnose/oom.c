@@ -1,0 +1,175 @@
+#include "diagnose/oom.h"
+
+#include "diagnose/oom_case.h"
+#include "diagnose/rule.h"
+#include "report/timeline.h"
+#include "vramtrack/cuda_abi.h"
+
+enum { PAGE = 2 << 20, NOT_PERMITTED = 800 };
+
+const json_t *vt_judged_failure(const json_t *process) {
+    VT_EACH(failure, process, "failures")
+        if (vt_known(failure, "verdict"))
+            return failure;
+    return NULL;
+}
+
+/* Libraries find out what the machine has by trying: which handles can be shared, and which of
+ * their images has a kernel. */
+static bool is_probe(const json_t *process, const json_t *failure) {
+    int64_t error = vt_int(failure, "error");
+    if (error == NOT_PERMITTED || error == CUDA_ERROR_NOT_SUPPORTED)
+        return vt_is(failure, "api", "cuMemCreate");
+    return error == CUDA_ERROR_NOT_FOUND && vt_known(failure, "owner") &&
+           !vt_is(failure, "owner", vt_string(process, "program"));
+}
+
+/* With a meter that sees only the whole GPU, what this process holds may be rated too high. The
+ * excess then comes off the kinds that were estimated. */
+static void divide(struct vt_oom_case *c, const json_t *figures) {
+    double footprint = vt_real(figures, "footprint"), in_pools = 0;
+    VT_EACH(pool, c->verdict, "pools") {
+        in_pools += vt_real(pool, "unused");
+        c->refuser = vt_flag(pool, "refused") ? pool : c->refuser;
+    }
+    double allocated = vt_real(figures, "allocated");
+    in_pools = VT_MIN(in_pools, VT_MAX(allocated - vt_real(figures, "tensors"), 0));
+    double ours = VT_MIN(footprint, VT_MAX(c->total - c->free, 0));
+    c->others = c->total - c->free - ours;
+    c->in_use = VT_MIN(allocated - in_pools, ours);
+    c->unused = VT_MIN(in_pools + vt_real(figures, "pool_cache"), ours - c->in_use);
+    c->overhead = ours - c->in_use - c->unused;
+}
+
+static json_t *sizes_json(const struct vt_oom_case *c, const json_t *figures) {
+    double context = VT_MIN(vt_real(figures, "context"), c->overhead);
+    return json_pack("{sI sI sI sI sI sI}", "in_use", (json_int_t)c->in_use, "unused",
+                     (json_int_t)c->unused, "context", (json_int_t)context, "overhead",
+                     (json_int_t)(c->overhead - context), "others", (json_int_t)c->others, "free",
+                     (json_int_t)c->free);
+}
+
+static const char *what_is_missing(const json_t *device, const json_t *verdict) {
+    if (!vt_known(verdict, "figures"))
+        return "The pools were not recorded at that instant, as by an earlier release.";
+    if (vt_int(device, "total") <= 0 || !vt_known(verdict, "free"))
+        return "Neither the driver nor NVML said how much of the GPU was free.";
+    return NULL;
+}
+
+static void judge(const json_t *process, const json_t *failure, json_t *verdict) {
+    struct vt_oom_case c = {.process = process,
+                            .device = vt_device_of(process, failure),
+                            .failure = failure,
+                            .verdict = verdict,
+                            .sized = vt_int(verdict, "bytes") > 0,
+                            .request = vt_real(verdict, "bytes")};
+    const json_t *figures = json_object_get(verdict, "figures");
+    const char *missing = what_is_missing(c.device, verdict);
+    vt_set(verdict, "total", vt_json_known(vt_known(c.device, "total"), vt_int(c.device, "total")));
+    vt_set(verdict, "sizes", json_null());
+    vt_find_held_over(process, failure, verdict);
+    if (missing) {
+        (void)vt_give_cause(verdict, "unknown", missing, NULL);
+        return;
+    }
+    c.total = VT_MIN(vt_real(c.device, "total"), 0x1p56);
+    c.free = VT_MIN(vt_real(verdict, "free"), c.total);
+    int64_t pages =
+        (VT_MAX(vt_int(verdict, "bytes"), vt_int(verdict, "segment_bytes")) + PAGE - 1) / PAGE;
+    c.need = (double)pages * PAGE;
+    divide(&c, figures);
+    vt_set(verdict, "sizes", sizes_json(&c, figures));
+    if (vt_cause_too_large(&c) || vt_cause_fragmented(&c) || vt_cause_limit(&c) ||
+        vt_cause_cached(&c) || vt_cause_neighbours(&c) || vt_cause_full(&c))
+        return;
+    (void)vt_give_cause(verdict, "unknown",
+                        "The GPU had room when it was asked, just after the failure. Either memory "
+                        "was freed in between, or a cap that cannot be seen refused, such as that "
+                        "of MPS or of a shared GPU's container.",
+                        NULL);
+}
+
+/* The failure that ended the program, else the first. */
+static json_t *failure_to_judge(json_t *process) {
+    size_t chosen = 0;
+    int most = 0;
+    VT_EACH(failure, process, "failures") {
+        int claim = vt_known(failure, "verdict") ? 3
+                    : vt_flag(failure, "fatal")  ? 2
+                                                 : vt_flag(failure, "first_oom");
+        if (claim > most) {
+            most = claim;
+            chosen = failure_index;
+        }
+    }
+    return most ? vt_edit(process, "failures", chosen) : NULL;
+}
+
+void vt_judge_failures(json_t *process) {
+    VT_EACH(failure, process, "failures")
+        if (!vt_flag(failure, "probe") && is_probe(process, failure))
+            vt_set(vt_edit(process, "failures", failure_index), "probe", json_true());
+    if (vt_known(json_object_get(vt_judged_failure(process), "verdict"), "cause"))
+        return;
+    json_t *failure = failure_to_judge(process);
+    if (!failure)
+        return;
+    if (!json_is_object(json_object_get(failure, "verdict")))
+        vt_set(failure, "verdict",
+               json_pack("{ss}", "instant", vt_flag(failure, "fatal") ? "last_oom" : "oom"));
+    json_t *verdict = json_object_get(failure, "verdict");
+    judge(process, failure, verdict);
+    static const char *const spent[] = {"figures", "free", "in_handler", "pool_limit"};
+    for (size_t i = 0; i < VT_COUNT(spent); i++)
+        json_object_del(verdict, spent[i]);
+}
+
+/* What a process held on a device at a time of the wall clock, by its timeline. */
+static int64_t held_at(const json_t *process, const json_t *device, double wall_us) {
+    const json_t *timeline = vt_timeline(process), *track = vt_track(process, device, "footprint");
+    double time = wall_us - vt_real(timeline, "start_us");
+    if (time > vt_real(timeline, "duration_us") && vt_flag(process, "complete"))
+        return 0;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < vt_length(track, "time_us"); i++)
+        if ((double)vt_cell(track, "time_us", i) <= time)
+            bytes = vt_cell(track, "high", i);
+    return bytes;
+}
+
+static json_t *neighbours_of(const json_t *report, const json_t *process, const json_t *failure) {
+    const json_t *verdict = json_object_get(failure, "verdict");
+    const char *id = vt_string(vt_device_of(process, failure), "id");
+    double time = vt_real(vt_timeline(process), "start_us") + vt_real(verdict, "time_us");
+    int64_t others = vt_int(json_object_get(verdict, "sizes"), "others");
+    json_t *list = json_array();
+    VT_EACH(other, report, "processes") {
+        VT_EACH(device, other, "devices") {
+            int64_t bytes =
+                other != process && vt_is(device, "id", id) ? held_at(other, device, time) : 0;
+            if (bytes > 0)
+                json_array_append_new(list, json_pack("{sO? sO? sO? sI}", "program",
+                                                      json_object_get(other, "program"), "pid",
+                                                      json_object_get(other, "pid"), "rank",
+                                                      json_object_get(other, "rank"), "bytes",
+                                                      (json_int_t)VT_MIN(bytes, others)));
+        }
+    }
+    return list;
+}
+
+void vt_name_neighbours(json_t *report) {
+    VT_EACH(process, report, "processes") {
+        VT_EACH(failure, process, "failures") {
+            if (vt_figure(json_object_get(failure, "verdict"), "sizes", "others") <= 0)
+                continue;
+            json_t *list = neighbours_of(report, process, failure);
+            if (json_array_size(list))
+                json_object_set(
+                    json_object_get(vt_edit(process, "failures", failure_index), "verdict"),
+                    "neighbours", list);
+            json_decref(list);
+        }
+    }
+}
