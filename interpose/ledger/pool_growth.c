@@ -86,7 +86,7 @@ bool vt_pool_events_matter(void) {
 void vt_pool_event_made(struct vt_account *account, vt_ref stack) {
     if (!vt_lock())
         return;
-    const struct vt_allocator *allocator = vt_allocator_taking(stack);
+    const struct vt_allocator *allocator = vt_allocator_calling(stack);
     struct vt_pool_facts *pool = allocator ? vt_pool_facts(allocator, account) : NULL;
     if (pool && record_of(pool))
         pool->growth->delays_frees = true;

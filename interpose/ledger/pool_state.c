@@ -243,7 +243,7 @@ void vt_pool_state_keep(vt_ref ref, struct vt_failure_facts facts) {
     const struct vt_allocator *refuser = refuser_of(failure);
     /* What a framework asks of a stream-ordered pool is the block itself. */
     bool for_segment =
-        !refuser && !strstr(api_of(failure), "Async") && vt_allocator_taking(failure->stack);
+        !refuser && !strstr(api_of(failure), "Async") && vt_allocator_calling(failure->stack);
     int64_t segment_bytes = refuser ? refused_segment(failure) : 0;
     uint64_t since_stamp = follows_segment(failure) ? latest->since_stamp : failure->last_oom_stamp;
     if (!first && (first = new_record()))

@@ -43,6 +43,11 @@ struct vt_pool_facts {
 struct vt_pool_facts *vt_pool_facts(const struct vt_allocator *allocator,
                                     struct vt_account *account);
 
+/* Locked. The allocator for which this thread calls the driver at `stack`, or NULL. */
+static inline const struct vt_allocator *vt_allocator_calling(vt_ref stack) {
+    return vt_allocator_of(vt_segment_traits(VT_ALLOCATED, stack));
+}
+
 /* Locked. The block at this address is the first in a new segment. */
 void vt_segment_set_owner(struct vt_pool_facts *pool, uint64_t address,
                           struct vt_segment_owner owner);
