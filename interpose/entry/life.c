@@ -5,7 +5,6 @@
 
 #include "base/loader.h"
 #include "base/settings.h"
-#include "entry/nvtx.h"
 #include "ledger/clock.h"
 #include "ledger/store.h"
 #include "process/activate.h"
@@ -53,7 +52,6 @@ __attribute__((constructor)) static void start(void) {
     }
     int error = errno;
     (void)vt_settings();
-    vt_nvtx_start();
     vt_signal_install();
     pthread_atfork(vt_walks_pause, vt_walks_resume, vt_forget_parent);
     on_exit(finish, NULL);

@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "ledger/store.h"
 #include "process/identity.h"
+#include "process/notice.h"
 #include "process/signal.h"
 
 static VT_PER_PROCESS bool active;
@@ -28,6 +29,7 @@ VT_RARE void vt_activate(void) {
     vt_unlock();
     if (!first)
         return;
+    vt_notify_tracked();
     vt_settings_warn();
     vt_signal_serve();
 }

@@ -150,7 +150,7 @@ def test_measured_figures_are_not_compared_across(box, key, value):
     [
         (["true"], {}, "--max-allocated", "no process used CUDA"),
         ([JOB, "killed"], {}, "--max-allocated", "died of signal 9"),
-        ([JOB, "quits"], {}, "--max-allocated", "died with no normal end"),
+        (["sh", "-c", f"{JOB} killed; true"], {}, "--max-allocated", "died of signal 9"),
         ([JOB, "fails"], {}, "--max-allocated", "exited with status 7"),
         ([JOB, "train"], {"RANK": 1, "WORLD_SIZE": 4}, "--max-leaked", "ranks 0, 2-3 of 4 are"),
         ([JOB, "train"], {"SIM_DEVICES": 0}, "--max-leaked", "could not start CUDA: no device"),
@@ -180,7 +180,7 @@ def test_a_folder_with_no_report(box):
 
 
 def test_allowing_deaths_still_knows_no_leaks(box):
-    run = record(box, "run.json", JOB, "quits")
+    run = record(box, "run.json", "sh", "-c", f"{JOB} killed; true")
     assert judged(box, run, "--allow", "deaths", "--max-allocated", "150M")[0] == 0
     assert judged(box, run, "--allow", "deaths", "--max-allocated", "149M")[0] == 1
     assert judged(box, run, "--allow", "deaths", "--max-leaked", "1T")[0] == 3

@@ -29,7 +29,7 @@ CARD = {"SIM_CARD": 1200 * MIB, "SIM_NEIGHBOURS": 250 * MIB}
 def test_run_reports_after(box, death):
     profile = box.run(JOB, death, status=DEATHS[death])
     process, kept = profile.process, profile.site(total=100 * MIB)
-    assert (process["complete"], process["exit_status"]) == (False, None)
+    assert (process["complete"], process["exit_status"]) == (False, None if DEATHS[death] else 0)
     assert process["signal"] == (-DEATHS[death] or None)
     assert profile.device["peak"]["footprint"] == 450 * MIB
     assert (kept["current"], kept["leaked"]) == (100 * MIB, None)

@@ -72,11 +72,15 @@ def test_the_library_needs_only_libc_and_exports_only_what_it_must(box):
         line.split()[-1]
         for line in box.plain("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()
     ]
-    others = {name for name in names if not name.startswith(("cu", "_ZN3c10"))}
+    others = {
+        name for name in names if not name.startswith(("cu", "_ZN3c10", "_ZNK2at", "_ZN5torch"))
+    }
     assert others == {
         "dlsym",
         "getenv",
+        *("wait", "waitpid", "wait3", "wait4", "waitid", "kill"),
         "vramtrack_api_1",
+        "vramtrack_notebook_1",
         "InitializeInjectionNvtx2",
         "__asan_default_options",
     }

@@ -1,6 +1,6 @@
 #include "gate/baseline.h"
+#include "command/gate_flags.h"
 #include "command/output.h"
-#include "gate/blind.h"
 
 struct range {
     int64_t least, most;
@@ -36,22 +36,23 @@ static void describe(const json_t *baseline, const struct range ranges[VT_GATES]
 
 static int make_baseline(int argc, char **argv) {
     const char *path = NULL;
-    unsigned allowed = 0;
+    struct vt_reading reading = {0};
     for (int flag; (flag = vt_next_flag(&vt_baseline_command, argc, argv)) != -1;) {
         if (flag == 'o')
             path = vt_output_flag();
         else
-            allowed |= 1U << vt_choice_flag();
+            vt_gate_flag(flag, &reading, argc);
     }
     if (optind == argc)
         vt_usage_error("name one or more runs: each a report, a ledger or a folder");
 
     vt_protect_inputs(path, argv + optind, argc - optind);
+    vt_protect_inputs(path, reading.suppressions, reading.suppression_count);
 
     struct range ranges[VT_GATES] = {0};
     json_t *baseline = NULL;
     int status = VT_EXIT_USAGE, next = optind;
-    for (json_t *run; next < argc && (run = vt_baseline_load(argv[next], allowed, &status));
+    for (json_t *run; next < argc && (run = vt_baseline_load(argv[next], &reading, &status));
          next++) {
         widen(ranges, run);
         if (baseline)
@@ -71,7 +72,7 @@ static int make_baseline(int argc, char **argv) {
 }
 
 static const struct vt_flag_row flags[] = {
-    {'o', "output", "FILE", "write there, not to stdout"}, VT_ALLOW_FLAG('a'), {0}};
+    {'o', "output", "FILE", "write there, not to stdout"}, VT_GATE_FLAGS, {0}};
 
 const struct vt_command vt_baseline_command = {
     .name = "baseline",

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "command/gate_flags.h"
 #include "command/output.h"
 #include "gate/baseline.h"
-#include "gate/blind.h"
 #include "gate/verdict.h"
 #include "load/load.h"
 #include "report/save.h"
@@ -14,6 +14,7 @@ enum { BUDGET = 256 };
 
 struct request {
     struct vt_limits limits;
+    struct vt_reading reading;
     char *baseline;
     const char *output;
     int format;
@@ -48,8 +49,7 @@ static struct request read_flags(int argc, char **argv) {
             read_tolerance(limits);
         if (flag == 'c')
             limits->compared |= 1U << vt_choice_flag();
-        if (flag == 'a')
-            limits->allowed |= 1U << vt_choice_flag();
+        vt_gate_flag(flag, &request.reading, argc);
         if (flag == 'f')
             request.format = vt_choice_flag();
         if (flag == 'o')
@@ -65,16 +65,10 @@ static struct request read_flags(int argc, char **argv) {
         vt_usage_error("give a budget, such as --max-allocated 2GiB, or --baseline FILE");
     vt_protect_inputs(request.output, argv + optind, argc - optind);
     vt_protect_inputs(request.output, &request.baseline, 1);
+    vt_protect_inputs(request.output, request.reading.suppressions,
+                      request.reading.suppression_count);
+    limits->allowed = request.reading.allowed;
     return request;
-}
-
-/* A folder in which no process left a report is a run that saw nothing, not a usage error. */
-static bool load_run(json_t *report, char *const *paths, int count) {
-    bool fine = true;
-    for (int i = 0; fine && i < count; i++)
-        fine = vt_is_folder(paths[i]) ? vt_load_folder(report, paths[i]) >= 0
-                                      : vt_load(report, paths[i]);
-    return fine;
 }
 
 static int give_verdict(const json_t *report, const struct request *request) {
@@ -97,9 +91,12 @@ static int check(int argc, char **argv) {
     struct request request = read_flags(argc, argv);
     int status = VT_EXIT_USAGE;
     json_t *report = vt_report_new(), *baseline = NULL;
-    if (load_run(report, argv + optind, argc - optind) &&
+    /* A folder in which no process left a report is a run that saw nothing, not a usage error. */
+    if (vt_load_all(report, argv + optind, argc - optind, true) &&
+        vt_apply_suppressions(report, &request.reading) &&
         (!request.baseline ||
-         (baseline = vt_baseline_load(request.baseline, request.limits.allowed, &status)))) {
+         (baseline = vt_baseline_load(request.baseline, &request.reading, &status)))) {
+        vt_check_row_flags(report, NULL);
         request.limits.baseline = baseline;
         status = give_verdict(report, &request);
     }
@@ -114,19 +111,25 @@ static const struct vt_flag_row flags[] = {
     {BUDGET + VT_GATE_FOOTPRINT, "max-footprint", "SIZE", "the same for what nvidia-smi counts"},
     {BUDGET + VT_GATE_CONTEXT, "max-context", "SIZE", "the same for what its contexts take"},
     {BUDGET + VT_GATE_TENSORS, "max-tensors", "SIZE",
-     "the same for its tensors, and for the CPU's if they were followed"},
+     "the same for the tensors or blocks in all its pools, and for the CPU's if they were "
+     "followed"},
+    {BUDGET + VT_GATE_MANAGED, "max-managed", "SIZE",
+     "the most managed memory that a process may hold"},
+    {BUDGET + VT_GATE_PINNED, "max-pinned", "SIZE", "the same for pinned memory on the host"},
+    {BUDGET + VT_GATE_GROWTH, "max-growth", "SIZE",
+     "the most that all rising floors together may gain"},
     {BUDGET + VT_GATE_LEAKED, "max-leaked", "SIZE",
-     "the most that all processes together may never free"},
+     "the most that all processes together may never free, apart from frameworks' pools"},
     {BUDGET + VT_GATE_CONTEXTS, "max-contexts", "N",
      "the most contexts that all of them together may make"},
     {'b', "baseline", "FILE",
      "fail on a rise over this report, or over what `vramtrack baseline` made"},
     {'t', "tolerance", "SIZE",
      "the rise that is allowed: a size, or a percentage such as 5% (default: 0)"},
-    {'c', "compare", "allocated|footprint|context|tensors|cpu_tensors|leaked|contexts",
+    {'c', "compare", VT_GATE_NAMES,
      "a figure to hold against the baseline; may be repeated (default: allocated, and tensors "
      "where followed)"},
-    VT_ALLOW_FLAG('a'),
+    VT_GATE_FLAGS,
     {'f', "format", "text|json|markdown|junit", "(default: by the output's suffix, else text)"},
     {'o', "output", "FILE", "write there, and the text to stderr"},
     {0},

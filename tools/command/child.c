@@ -4,11 +4,9 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "load/load.h"
 #include "vramtrack/options.h"
 
 #define LIBRARY "libvramtrack.so"
@@ -31,7 +29,7 @@ bool vt_fits_preload(const char *path) {
     return !strpbrk(path, " :");
 }
 
-/* Not in the output folder: the program might list it. */
+/* The output folder is the last choice, because the program might list it. */
 static const char *make_folder(void) {
     const char *places[] = {getenv("TMPDIR"), "/tmp",
                             getenv(vt_option_row(VT_OPTION_DIR)->variable), "."};
@@ -59,71 +57,32 @@ static bool set_environment(const struct vt_child *child, const char *library) {
     return true;
 }
 
-static sigset_t signals_to_pass(void) {
-    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM, SIGUSR1,
-                                  SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < VT_COUNT(numbers); i++)
-        sigaddset(&set, numbers[i]);
-    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-        sigaddset(&set, number);
-    return set;
-}
-
-/* The terminal signals the whole group, so the program has had those already. */
-static void wait_passing_signals(struct vt_child *child, const sigset_t *set) {
-    while (!waitpid(child->pid, &child->status, WNOHANG)) {
-        siginfo_t info;
-        int number = sigwaitinfo(set, &info);
-        bool from_terminal =
-            number > 0 && info.si_code == SI_KERNEL && !(number == SIGHUP && getsid(0) == getpid());
-        if (number > 0 && number != SIGCHLD && !from_terminal && info.si_pid != child->pid)
-            kill(child->pid, number);
-    }
+/* A descriptor of ours must not take the place of a standard stream that is closed. The program
+ * still finds it closed. */
+static void fill_standard_streams(void) {
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close(fd);
 }
 
 bool vt_child_run(struct vt_child *child, char *const *argv) {
-    const char *library = vt_find_library();
-    if (!library || !(child->folder = make_folder()))
+    const char *library = vt_find_library(), *outer = getenv(VT_COLLECTOR_VARIABLE);
+    fill_standard_streams();
+    child->name = vt_basename(argv[0]);
+    child->roster.outer = outer && *outer ? vt_format("%s", outer) : NULL;
+    if (!library || !(child->folder = make_folder()) || !set_environment(child, library) ||
+        !vt_roster_open(&child->roster, child->folder))
         return false;
-    int failure[2];
-    if (!set_environment(child, library) || pipe2(failure, O_CLOEXEC))
-        return false;
-
-    /* They stay blocked afterwards: a second Ctrl-C must not cost the report. */
-    sigset_t set = signals_to_pass(), before;
-    sigprocmask(SIG_BLOCK, &set, &before);
-    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
-    if (!(child->pid = fork())) {
-        signal(SIGCHLD, on_child);
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        execvp(argv[0], argv);
-        int error = errno;
-        _exit(write(failure[1], &error, sizeof error) > 0 && error == ENOENT ? 127 : 126);
-    }
-    int error = errno;
-    close(failure[1]);
-    child->started = child->pid > 0 && read(failure[0], &error, sizeof error) <= 0;
-    close(failure[0]);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    if (!child->started)
-        vt_error("cannot run %s: %s", argv[0], strerror(error));
-    if (child->pid > 0)
-        wait_passing_signals(child, &set);
-    return child->pid > 0;
-}
-
-json_t *vt_child_report(struct vt_child *child) {
-    json_t *report = vt_report_new();
-    for (const char **path = vt_list_folder(child->folder, ".ledger"); path && *path; path++)
-        child->keep |= !vt_load(report, *path);
-    return report;
+    bool tried = vt_supervise(argv, child->kept_file, &child->roster, &child->outcome);
+    vt_roster_close(&child->roster);
+    return tried;
 }
 
 void vt_child_clean(const struct vt_child *child) {
-    if (!child->folder)
+    json_decref(child->outcome.survivors);
+    if (!vt_is_folder(vt_or(child->folder, "")))
         return;
     if (child->keep) {
         vt_error("the ledgers are kept in %s", child->folder);

@@ -1,6 +1,6 @@
 #include <sys/wait.h>
 
-#include "command/child.h"
+#include "command/collect.h"
 #include "command/commands.h"
 #include "gpu/probe.h"
 #include "vramtrack/options.h"
@@ -23,17 +23,17 @@ static int doctor(int argc, char **argv) {
     for (unsigned id = 0; id < VT_OPTION_COUNT; id++)
         unsetenv(vt_option_row(id)->variable);
 
-    struct vt_child child = {0};
+    struct vt_child child = {.kept_file = "/dev/stdout"};
     int status = VT_EXIT_CANNOT_JUDGE;
     if (vt_child_run(&child,
                      (char *[]){"/proc/self/exe", "--probe", vt_format("%d", ordinal), NULL}) &&
-        child.started) {
-        status = WIFEXITED(child.status) ? WEXITSTATUS(child.status) : VT_EXIT_NO;
-        if (WIFSIGNALED(child.status))
-            vt_error("the check died of signal %d", WTERMSIG(child.status));
+        child.outcome.started) {
+        status = WIFEXITED(child.outcome.status) ? WEXITSTATUS(child.outcome.status) : VT_EXIT_NO;
+        if (WIFSIGNALED(child.outcome.status))
+            vt_error("the check died of signal %d", WTERMSIG(child.outcome.status));
     }
     if (status == VT_EXIT_OK) {
-        json_t *report = vt_child_report(&child);
+        json_t *report = vt_collect(&child);
         status = report_has_stacks(report) ? VT_EXIT_OK : VT_EXIT_NO;
         puts(status ? "The figures agree, but the report lacks the call stacks."
                     : "The figures agree with what was asked for and with NVML.");

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "command/commands.h"
 #include "convert/ending.h"
+#include "diagnose/advice.h"
 #include "load/load.h"
 #include "report/save.h"
 #include "view/text.h"
@@ -20,7 +21,8 @@ static void reset_signals(void) {
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static const char *save(const json_t *report, const char *path, const char *folder) {
+static const char *save(json_t *report, const char *path, const char *folder) {
+    vt_diagnose_report(report);
     const json_t *process = json_array_get(json_object_get(report, "processes"), 0);
     return vt_save(report, path, folder, vt_string(process, "program"), vt_int(process, "pid"));
 }

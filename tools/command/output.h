@@ -12,8 +12,13 @@ const char *vt_output_flag(void);
  * that the output's suffix names, else the first. */
 int vt_output_format(const struct vt_command *command, int chosen, const char *output);
 
-/* Ends the command if `output` is one of these files. Either may be NULL. */
+/* Ends the command if `output` is one of these files, a report in one of these folders, or with "-"
+ * the file on standard input. The output and any input may be NULL. */
 void vt_protect_inputs(const char *output, char *const *inputs, int count);
+
+/* The same for a program that is about to run: its own file, its standard input, and any file that
+ * an argument names, alone or after "=". */
+void vt_protect_command(const char *output, char *const *command);
 
 struct vt_output {
     struct vt_new_file file;

@@ -1,7 +1,30 @@
 #include "convert/ending.h"
 
+#include <sys/wait.h>
+
 #include "ledger/live.h"
-#include "report/model.h"
+#include "report/ending.h"
+
+/* In a header that is not complete, this marks `exit_status` as a status from wait. */
+enum { WAITED = 1 << 30 };
+
+void vt_record_ending(struct vt_ledger_header *header, int status, bool is_go) {
+    if (header->complete)
+        return;
+    header->complete = is_go && WIFEXITED(status);
+    header->exit_status = header->complete ? WEXITSTATUS(status) : WAITED | status;
+}
+
+static void add_status(json_t *process, const struct vt_ledger *ledger) {
+    const struct vt_ledger_header *header = ledger->header;
+    bool waited = !header->complete && (header->exit_status & WAITED);
+    int status = header->exit_status & ~WAITED;
+    vt_set(process, "exit_status",
+           waited ? vt_json_known(WIFEXITED(status), WEXITSTATUS(status))
+                  : vt_json_known(header->complete, header->exit_status));
+    vt_set(process, "signal", vt_json_known(waited && WIFSIGNALED(status), WTERMSIG(status)));
+    vt_set(process, "running", json_false());
+}
 
 /* What was neither free nor in this process's footprint. */
 static json_t *others(const json_t *device, const char *instant, int64_t free_bytes) {
@@ -22,7 +45,7 @@ static void add_memory_facts(const struct vt_conversion *conversion, json_t *jso
     vt_set(json, "others", failure->first_oom ? others(device, "oom", failure->free) : json_null());
     vt_set(json, "fatal",
            json_boolean(last && failure->allocations == account->allocations &&
-                        (!header->complete || header->exit_status) && !header->stopped));
+                        vt_ending(conversion->process) && !header->stopped));
     if (last)
         vt_set(json, "last",
                json_pack("{so so so}", "bytes",
@@ -36,10 +59,7 @@ void vt_convert_ending(struct vt_conversion *conversion) {
     json_t *process = conversion->process;
     vt_set(process, "world_size",
            vt_json_known(ledger->header->world_size > 0, ledger->header->world_size));
-    vt_set(process, "exit_status",
-           vt_json_known(ledger->header->complete, ledger->header->exit_status));
-    vt_set(process, "signal", json_null());
-    vt_set(process, "running", json_false());
+    add_status(process, ledger);
     size_t index = 0;
     VT_EACH_RECORD(ledger, failure, VT_RECORD_FAILURE, failure)
         add_memory_facts(conversion, json_array_get(json_object_get(process, "failures"), index++),

@@ -1,21 +1,25 @@
 #include "gate/baseline.h"
 
 #include "base/files.h"
+#include "diagnose/advice.h"
 #include "gate/blind.h"
 #include "load/load.h"
 #include "report/save.h"
 #include "report/setup.h"
 
-enum { VERSION = 1 };
+/* Version 1 lacks the figures after `contexts`, and its sites lack what finds them after a
+ * refactor. */
+enum { VERSION = 2 };
 
 static json_t *from_report(const json_t *report) {
     json_t *figures = json_object();
     for (int gate = 0; gate < VT_GATES; gate++) {
         struct vt_gate_figure figure = vt_gate_figure(report, gate);
         vt_set(figures, vt_gate_name(gate),
-               figure.unknown ? json_null()
-                              : json_pack("{sI so}", "value", (json_int_t)figure.value, "sites",
-                                          vt_gate_sites(report, gate, true)));
+               figure.unknown || figure.bound
+                   ? json_null()
+                   : json_pack("{sI so}", "value", (json_int_t)figure.value, "sites",
+                               vt_gate_sites(report, gate, true)));
     }
     return json_pack("{ss si si so so}", "format", VT_BASELINE_FORMAT, "version", VERSION, "runs",
                      1, "setup", vt_setup_json(report), "figures", figures);
@@ -30,6 +34,8 @@ static bool is_sound(json_t *baseline, const char *name) {
     if (vt_int(baseline, "version") < 1 || !json_is_object(figures))
         return vt_error("%s is damaged: it lacks its version or its figures", name);
     for (int gate = 0; gate < VT_GATES; gate++) {
+        if (gate > VT_GATE_CONTEXTS && vt_int(baseline, "version") == 1)
+            vt_set(figures, vt_gate_name(gate), json_null());
         json_t *figure = json_object_get(figures, vt_gate_name(gate));
         json_t *value = json_object_get(figure, "value");
 
@@ -43,9 +49,12 @@ static bool is_sound(json_t *baseline, const char *name) {
 }
 
 /* A run that was not seen whole would set the mark too low, or hide what it lacks. */
-static json_t *if_seen_whole(const json_t *report, const char *name, unsigned allowed,
+static json_t *if_seen_whole(json_t *report, const char *name, const struct vt_reading *reading,
                              int *status) {
-    json_t *reasons = vt_blind_reasons(report, allowed), *baseline = NULL;
+    vt_diagnose_report(report);
+    if (!vt_apply_suppressions(report, reading))
+        return NULL;
+    json_t *reasons = vt_blind_reasons(report, reading->allowed), *baseline = NULL;
     for (size_t i = 0; i < json_array_size(reasons); i++)
         vt_error("%s cannot be a baseline: %s", name,
                  json_string_value(json_array_get(reasons, i)));
@@ -57,22 +66,48 @@ static json_t *if_seen_whole(const json_t *report, const char *name, unsigned al
     return baseline;
 }
 
-json_t *vt_baseline_load(const char *path, unsigned allowed, int *status) {
+json_t *vt_baseline_load(const char *path, const struct vt_reading *reading, int *status) {
     json_t *report = vt_report_new(), *file = vt_is_folder(path) ? NULL : vt_load_json(path);
     json_t *baseline = NULL;
     *status = VT_EXIT_USAGE;
     if (vt_is(file, "format", VT_BASELINE_FORMAT))
         baseline = is_sound(file, vt_input_name(path)) ? json_incref(file) : NULL;
     else if (file ? vt_merge(report, file, path) : vt_is_folder(path) && vt_load(report, path))
-        baseline = if_seen_whole(report, vt_input_name(path), allowed, status);
+        baseline = if_seen_whole(report, vt_input_name(path), reading, status);
     json_decref(file);
     json_decref(report);
     return baseline;
 }
 
+/* A site of version 1 may stand for several of today's, whose keys begin with its own. If both
+ * stayed, its bytes would count twice. So the larger stays, and of equals today's. */
+static void drop_doubles(json_t *older, json_t *newer) {
+    json_t *totals = json_object(), *site;
+    const char *key;
+    void *next;
+    json_object_foreach(newer, key, site) {
+        const char *digest = vt_format("%.*s", (int)strcspn(key, "-"), key);
+        if (vt_known(site, "functions"))
+            vt_set(totals, digest,
+                   json_real(json_real_value(json_object_get(totals, digest)) +
+                             vt_real(site, "value")));
+    }
+    json_object_foreach_safe(older, next, key,
+                             site) if (!vt_known(site, "functions") &&
+                                       json_real_value(json_object_get(totals, key)) >=
+                                           vt_real(site, "value")) json_object_del(older, key);
+    json_object_foreach_safe(newer, next, key, site) {
+        const json_t *old = json_object_get(older, vt_format("%.*s", (int)strcspn(key, "-"), key));
+        if (old && !vt_known(old, "functions") && vt_known(site, "functions"))
+            json_object_del(newer, key);
+    }
+    json_decref(totals);
+}
+
 void vt_baseline_merge(json_t *baseline, const json_t *other) {
     bool alike =
         !vt_setup_difference(json_object_get(baseline, "setup"), json_object_get(other, "setup"));
+    vt_set(baseline, "version", json_integer(VERSION));
     vt_set(baseline, "runs", json_integer(vt_int(baseline, "runs") + vt_int(other, "runs")));
     for (int gate = 0; gate < VT_GATES; gate++) {
         json_t *ours = vt_baseline_figure(baseline, gate),
@@ -82,19 +117,25 @@ void vt_baseline_merge(json_t *baseline, const json_t *other) {
             continue;
         }
         vt_set(ours, "value", json_integer(VT_MAX(vt_int(ours, "value"), vt_int(theirs, "value"))));
+        drop_doubles(json_object_get(ours, "sites"), json_object_get(theirs, "sites"));
+        drop_doubles(json_object_get(theirs, "sites"), json_object_get(ours, "sites"));
         vt_gate_sites_raise(json_object_get(ours, "sites"), json_object_get(theirs, "sites"));
     }
 }
 
+/* A site's line moves with every edit above it, so it is not stored. */
+static json_t *stored_site(json_t *site) {
+    json_t *stored = json_pack("{sI}", "value", (json_int_t)vt_int(site, "value"));
+    for (const char **key = vt_sorted_keys(site); *key; key++)
+        if (vt_known(site, *key) && !vt_equal(*key, "line") && !vt_equal(*key, "value"))
+            json_object_set(stored, *key, json_object_get(site, *key));
+    return stored;
+}
+
 static void sort_sites(json_t *figure) {
     json_t *sites = json_object_get(figure, "sites"), *sorted = json_object();
-    for (const char **id = vt_sorted_keys(sites); *id; id++) {
-        const json_t *site = json_object_get(sites, *id);
-        vt_set(sorted, *id,
-               json_pack("{sI ss? ss? ss?}", "value", (json_int_t)vt_int(site, "value"), "kind",
-                         vt_string(site, "kind"), "owner", vt_string(site, "owner"), "where",
-                         vt_string(site, "where")));
-    }
+    for (const char **id = vt_sorted_keys(sites); *id; id++)
+        vt_set(sorted, *id, stored_site(json_object_get(sites, *id)));
     vt_set(figure, "sites", sorted);
 }
 

@@ -3,12 +3,13 @@
 #define VT_BASELINE_H
 
 #include "gate/figures.h"
+#include "gate/reading.h"
 
 /* Reads a baseline, or makes one of a report, a ledger or a folder. On failure, says why, and sets
  * `*status` to the command's. */
-json_t *vt_baseline_load(const char *path, unsigned allowed, int *status);
+json_t *vt_baseline_load(const char *path, const struct vt_reading *reading, int *status);
 
-/* Raises `baseline` to `other`. */
+/* Raises `baseline` to `other`, which may lose sites that `baseline` stands for. */
 void vt_baseline_merge(json_t *baseline, const json_t *other);
 
 /* The same figures give the same bytes: sorted, and with no line, time or pid. */

@@ -1,8 +1,10 @@
 #include "gate/verdict.h"
 
+#include "diagnose/leaks.h"
 #include "gate/baseline.h"
 #include "gate/blind.h"
 #include "report/ending.h"
+#include "report/match.h"
 #include "report/setup.h"
 
 enum { SITES_NAMED = 20 };
@@ -18,31 +20,41 @@ static int by_rise(const void *left, const void *right) {
     return strcmp(vt_string(a, "where"), vt_string(b, "where"));
 }
 
-/* The sites that grew; without `before`, or if none did but more of them now coincide, the largest.
- */
-static void name_sites(json_t *check, const json_t *report, enum vt_gate gate,
-                       const json_t *before) {
-    json_t *sites = vt_gate_sites(report, gate, false), *site, *named = json_array();
-    json_t **ranked = vt_keep(json_object_size(sites) * sizeof(json_t *));
-    const char *id;
-    bool grew = false;
-    json_object_foreach(sites, id, site) {
-        vt_set(site, "baseline",
-               vt_json_known(before, vt_int(json_object_get(before, id), "value")));
-        grew |= before && rise(site) > 0;
-    }
+/* Returns the rows that are larger than in `before`, which may be NULL, by how much. */
+static json_t *risen_rows(json_t *before, json_t *now) {
+    json_t *rows = vt_match_rows(before, now), *named = json_array();
+    json_t **ranked = vt_keep(json_array_size(rows) * sizeof(json_t *));
     size_t count = 0;
-    json_object_foreach(sites, id, site) {
-        if (!grew)
-            vt_set(site, "baseline", json_null());
-        if (rise(site) > 0)
-            ranked[count++] = site;
-    }
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (rise(json_array_get(rows, i)) > 0)
+            ranked[count++] = json_array_get(rows, i);
     qsort(ranked, count, sizeof(json_t *), by_rise);
-    for (size_t i = 0; i < VT_MIN(count, (size_t)SITES_NAMED); i++)
+    for (size_t i = 0; i < VT_MIN(count, (size_t)SITES_NAMED); i++) {
+        json_object_del(ranked[i], "before");
+        json_object_del(ranked[i], "now");
+        vt_set(ranked[i], "baseline", vt_json_known(before, vt_int(ranked[i], "baseline")));
         json_array_append(named, ranked[i]);
-    vt_set(check, "sites", named);
+    }
+    json_decref(rows);
+    return named;
+}
+
+/* Names the rows that grew. If none did, and more of them now coincide, it names the largest. */
+static void name_sites(json_t *check, const json_t *report, enum vt_gate gate, json_t *before) {
+    json_t *sites = vt_gate_sites(report, gate, false);
+    vt_set(check, "sites", risen_rows(before, sites));
+    if (before && !vt_length(check, "sites"))
+        vt_set(check, "sites", risen_rows(NULL, sites));
     json_decref(sites);
+}
+
+static const char *open_question(struct vt_gate_figure figure, const char *name) {
+    const char *most =
+        figure.at_most < INT64_MAX
+            ? vt_format(" and at most %s", vt_gate_text(name, (double)figure.at_most))
+            : "";
+    return vt_format("is at least %s%s, because %s", vt_gate_text(name, (double)figure.value), most,
+                     figure.bound);
 }
 
 /* `before` is the baseline's figure, or NULL for a budget. `limit` is negative if it is unknown. */
@@ -51,6 +63,8 @@ static void add_check(json_t *verdict, const json_t *report, enum vt_gate gate, 
     struct vt_gate_figure figure = vt_gate_figure(report, gate);
     doubt = vt_or(figure.unknown, doubt);
     bool over = !doubt && figure.value > limit;
+    if (!doubt && !over && figure.at_most > limit)
+        doubt = open_question(figure, vt_gate_name(gate));
     const char *result = over ? "over" : "pass";
     json_t *check = json_pack(
         "{ss ss ss so so so so so so s[]}", "figure", vt_gate_name(gate), "against",
@@ -60,6 +74,10 @@ static void add_check(json_t *verdict, const json_t *report, enum vt_gate gate, 
         vt_json_text(doubt ? vt_format("%s %s", vt_gate_name(gate), doubt) : NULL), "process",
         vt_json_text(figure.process ? vt_process_name(figure.process) : NULL), "device",
         vt_json_known(figure.device, vt_int(figure.device, "ordinal")), "sites");
+    if (figure.bound && !figure.unknown) {
+        vt_set(check, "is_bound", json_true());
+        vt_set(check, "at_most", vt_json_known(figure.at_most < INT64_MAX, figure.at_most));
+    }
     if (over)
         name_sites(check, report, gate, json_object_get(before, "sites"));
     vt_append(verdict, "checks", check);
@@ -118,6 +136,8 @@ json_t *vt_judge(const json_t *report, const struct vt_limits *limits) {
     json_t *verdict =
         json_pack("{ss si sn so s[]}", "format", "vramtrack-check", "version", 1, "result",
                   "reasons", vt_blind_reasons(report, limits->allowed), "checks");
+    if (vt_suppressed_text(report))
+        vt_set(verdict, "suppressed", vt_json_text(vt_suppressed_text(report)));
     check_budgets(verdict, report, limits);
     if (limits->baseline)
         check_baseline(verdict, report, limits);

@@ -1,22 +1,24 @@
 #include "load/load.h"
 
-#include <unistd.h>
-
 #include "base/files.h"
+#include "base/progress.h"
 #include "convert/convert.h"
+#include "diagnose/advice.h"
 #include "load/decode.h"
 #include "load/parse.h"
 #include "load/schema.h"
+#include "report/runs.h"
 
-/* How far a process had come, to choose among several records of it. */
+/* Returns how far a process had come, to choose among several records of it. Of two that are
+ * otherwise equal, the one from `run` knows more. */
 static double progress(const json_t *process) {
     double calls = vt_flag(process, "complete") ? 1e15 : 0;
     VT_EACH(site, process, "sites")
         calls += vt_real(site, "calls");
-    return calls + vt_known(process, "signal");
+    return calls + vt_known(process, "signal") + vt_known(process, "run");
 }
 
-/* NULL where nothing tells this process from another with its pid. */
+/* Returns NULL where nothing tells this process from another with its pid. */
 static const char *identity(const json_t *process) {
     if (!vt_known(process, "host_id"))
         return NULL;
@@ -59,6 +61,14 @@ static void merge(json_t *report, const json_t *part) {
     }
     VT_EACH(name, part, "unreadable")
         add_unreadable(report, vt_or(json_string_value(name), "?"));
+    vt_merge_runs(report, part);
+    if (!vt_known(report, "vramtrack_version") && vt_known(part, "vramtrack_version"))
+        json_object_set(report, "vramtrack_version", json_object_get(part, "vramtrack_version"));
+}
+
+json_t *vt_report_made_here(void) {
+    return json_pack("{ss si ss s[]}", "format", "vramtrack", "version", VT_REPORT_VERSION,
+                     "vramtrack_version", VT_VERSION, "processes");
 }
 
 static json_t *from_bytes(const char *bytes, size_t size, const char *name) {
@@ -67,7 +77,7 @@ static json_t *from_bytes(const char *bytes, size_t size, const char *name) {
     struct vt_ledger ledger;
     if (!vt_ledger_open(&ledger, bytes, size, name))
         return NULL;
-    json_t *report = vt_report_new();
+    json_t *report = vt_report_made_here();
     vt_append(report, "processes", vt_convert(&ledger));
     vt_ledger_close(&ledger);
     return report;
@@ -113,12 +123,19 @@ static bool load_entry(json_t *report, const char *path) {
     return merged;
 }
 
-/* The cursor stays at the start of the line, so that an error overwrites the count. */
-static void show_progress(size_t done, size_t count) {
-    enum { EVERY = 32 };
-    if (count >= (size_t)2 * EVERY && isatty(STDERR_FILENO) && (done % EVERY == 0 || done == count))
-        fprintf(stderr, "%-40s\r",
-                done < count ? vt_format("Reading %zu of %zu files", done, count) : "");
+static bool is_named_like_input(const char *path) {
+    return (vt_ends(path, ".json") || vt_ends(path, ".json.gz") || vt_ends(path, ".ledger") ||
+            vt_ends(path, ".ledger.gz")) &&
+           *vt_basename(path) != '.'; /* macOS puts ._NAME files into archives */
+}
+
+bool vt_is_folder_input(const char *path) {
+    size_t size;
+    char *bytes = is_named_like_input(path) ? vt_read_decoded(path, &size) : NULL;
+    bool ours = bytes && (vt_is_ledger(bytes, size) ||
+                          (strstr(bytes, "\"vramtrack\"") && strstr(bytes, "\"processes\"")));
+    free(bytes);
+    return ours;
 }
 
 int vt_load_folder(json_t *report, const char *path) {
@@ -127,16 +144,14 @@ int vt_load_folder(json_t *report, const char *path) {
         return -1;
     size_t count = 0;
     for (const char **file = files; *file; file++)
-        if ((vt_ends(*file, ".json") || vt_ends(*file, ".json.gz") || vt_ends(*file, ".ledger") ||
-             vt_ends(*file, ".ledger.gz")) &&
-            *vt_basename(*file) != '.') /* macOS puts ._NAME files into archives */
+        if (is_named_like_input(*file))
             files[count++] = *file;
     int loaded = 0;
+    vt_progress_add(count);
     for (size_t i = 0; i < count; i++) {
-        show_progress(i, count);
         loaded += load_entry(report, files[i]);
+        vt_progress_done(1);
     }
-    show_progress(count, count);
     return loaded;
 }
 
@@ -152,4 +167,22 @@ bool vt_load(json_t *report, const char *path) {
     if (!loaded && bad == vt_length(report, "unreadable"))
         vt_error("the folder %s holds no report or ledger", path);
     return loaded > 0;
+}
+
+bool vt_load_all(json_t *report, char *const *paths, int count, bool empty_folders) {
+    size_t files = 0;
+    for (int i = 0; i < count; i++)
+        files += !vt_is_folder(paths[i]);
+    vt_progress_add(files);
+    bool fine = true;
+    for (int i = 0; i < count; i++) {
+        bool folder = vt_is_folder(paths[i]);
+        if (fine)
+            fine = folder && empty_folders ? vt_load_folder(report, paths[i]) >= 0
+                                           : vt_load(report, paths[i]);
+        vt_progress_done(!folder);
+    }
+    if (fine)
+        vt_diagnose_report(report);
+    return fine;
 }

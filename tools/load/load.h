@@ -13,13 +13,23 @@
  * A folder fails only if nothing in it can be read. */
 bool vt_load(json_t *report, const char *path);
 
+/* Merges these paths as vt_load does, shows progress on a terminal, and diagnoses the whole. With
+ * `empty_folders`, a folder that holds no report is no failure. */
+bool vt_load_all(json_t *report, char *const *paths, int count, bool empty_folders);
+
+/* Whether reading this file's folder would take it for a report or a ledger. */
+bool vt_is_folder_input(const char *path);
+
+/* Returns an empty report that names this version of vramtrack as its maker. */
+json_t *vt_report_made_here(void);
+
 /* Returns how many of the folder's files were merged, or -1 if it cannot be listed. */
 int vt_load_folder(json_t *report, const char *path);
 
-/* One file as JSON, not yet checked: a ledger comes as a report. NULL on failure. */
+/* Returns one file as JSON that is not yet checked, or NULL. A ledger comes as a report. */
 json_t *vt_load_json(const char *path);
 
-/* Checks what that gave, which may be NULL, and merges it into `report`. */
+/* Checks the result of vt_load_json, which may be NULL, and merges it into `report`. */
 bool vt_merge(json_t *report, json_t *part, const char *path);
 
 #endif

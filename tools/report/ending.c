@@ -8,19 +8,29 @@ const char *vt_process_name(const json_t *process) {
     const char *rank = "";
     if (vt_known(process, "rank"))
         rank = vt_format(", rank %lld", (long long)vt_int(process, "rank"));
-    return vt_format("%s (pid %lld%s)", vt_shorten(vt_string(process, "program"), 40),
+    return vt_format("%s (pid %lld%s)", vt_shorten(vt_or(vt_string(process, "program"), "?"), 40),
                      (long long)vt_int(process, "pid"), rank);
 }
 
 const char *vt_ending(const json_t *process) {
     int number = (int)vt_int(process, "signal"), status = (int)vt_int(process, "exit_status");
+    if (number && vt_flag(process, "dismissed"))
+        return NULL;
     if (number)
         return vt_format("died of signal %d (%s)", number, strsignal(number));
     if (vt_flag(process, "running"))
         return "was still running";
-    if (!vt_flag(process, "complete"))
+    if (!vt_flag(process, "complete") && !vt_known(process, "exit_status"))
         return "died with no normal end (a kill, a crash, abort, _exit or exec)";
     return status ? vt_format("exited with status %d", status) : NULL;
+}
+
+const char *vt_ending_in_full(const json_t *process) {
+    const char *text = vt_ending(process);
+    if (text || vt_flag(process, "complete"))
+        return vt_or(text, "exited with status 0");
+    return vt_flag(process, "dismissed") ? "was ended by its own program"
+                                         : "ended without its exit handlers (_exit or exec)";
 }
 
 static const char *with_range(const char *list, int64_t first, int64_t last) {

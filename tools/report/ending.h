@@ -7,8 +7,12 @@
 /* "train (pid 12, rank 3)" */
 const char *vt_process_name(const json_t *process);
 
-/* "was killed by signal 9 (Killed)", and the like; NULL if it exited with status 0. */
+/* "died of signal 9 (Killed)", and the like, for a process or for a run's program. NULL if it
+ * ended well: with status 0, or as a worker that its own program dismissed. */
 const char *vt_ending(const json_t *process);
+
+/* The same, but it also describes a good end. */
+const char *vt_ending_in_full(const json_t *process);
 
 /* "out of memory (error 2)" */
 const char *vt_error_text(const json_t *failure);

@@ -19,6 +19,11 @@ static const char *amount(const json_t *check, const json_t *object, const char 
                                  : "unknown";
 }
 
+static const char *value_of(const json_t *check) {
+    return vt_format("%s%s", vt_flag(check, "is_bound") ? "at least " : "",
+                     amount(check, check, "value"));
+}
+
 static const char *limit_of(const json_t *check) {
     if (!vt_known(check, "baseline") || vt_int(check, "baseline") == vt_int(check, "limit"))
         return vt_format("%s (%s)", amount(check, check, "limit"), vt_string(check, "against"));
@@ -33,7 +38,7 @@ static const char *excess(const json_t *check) {
         place = vt_format(" in %s", vt_string(check, "process"));
     if (vt_known(check, "device"))
         place = vt_format("%s on GPU %lld", place, (long long)vt_int(check, "device"));
-    return vt_format("%s is over by %s%s", figure,
+    return vt_format("%s is over by %s%s%s", figure, vt_flag(check, "is_bound") ? "at least " : "",
                      vt_gate_text(figure, vt_real(check, "value") - vt_real(check, "limit")),
                      place);
 }
@@ -98,10 +103,12 @@ void vt_write_verdict(FILE *out, const json_t *verdict) {
     VT_ROW(&table, "result", "figure", "value", "limit");
     vt_table_style(&table, -1, VT_DIM);
     VT_EACH(check, verdict, "checks")
-        VT_ROW(&table, vt_string(check, "result"), vt_string(check, "figure"),
-               amount(check, check, "value"), limit_of(check));
+        VT_ROW(&table, vt_string(check, "result"), vt_string(check, "figure"), value_of(check),
+               limit_of(check));
     fputc('\n', out);
     vt_table_print(out, &table);
+    if (vt_known(verdict, "suppressed"))
+        fprintf(out, "\n%s\n", vt_string(verdict, "suppressed"));
     VT_EACH(check, verdict, "checks") {
         if (!vt_is(check, "result", "over"))
             continue;
@@ -117,7 +124,9 @@ void vt_write_verdict_markdown(FILE *out, const json_t *verdict) {
     fputs("| result | figure | value | limit |\n|---|---|--:|---|\n", out);
     VT_EACH(check, verdict, "checks")
         fprintf(out, "| %s | %s | %s | %s |\n", vt_string(check, "result"),
-                vt_string(check, "figure"), amount(check, check, "value"), limit_of(check));
+                vt_string(check, "figure"), value_of(check), limit_of(check));
+    if (vt_known(verdict, "suppressed"))
+        fprintf(out, "\n%s\n", vt_string(verdict, "suppressed"));
     VT_EACH(check, verdict, "checks") {
         if (!vt_is(check, "result", "over"))
             continue;
@@ -150,8 +159,8 @@ static void write_case(FILE *out, const json_t *verdict, const json_t *check) {
                                  : json_string_value(other);
         fprintf(out, "      <error message=\"cannot judge: %s\"/>\n", vt_xml(reason));
     }
-    fprintf(out, "      <system-out>%s; limit %s</system-out>\n    </testcase>\n",
-            amount(check, check, "value"), limit_of(check));
+    fprintf(out, "      <system-out>%s; limit %s</system-out>\n    </testcase>\n", value_of(check),
+            limit_of(check));
 }
 
 void vt_write_verdict_junit(FILE *out, const json_t *verdict) {

@@ -1,0 +1,59 @@
+#include "report/runs.h"
+
+#include "report/ending.h"
+
+static const json_t *find_run(const json_t *report, const char *id) {
+    VT_EACH(run, report, "runs")
+        if (vt_is(run, "id", id))
+            return run;
+    return NULL;
+}
+
+const json_t *vt_run_of(const json_t *report, const json_t *process) {
+    return vt_known(process, "run") ? find_run(report, vt_string(process, "run")) : NULL;
+}
+
+void vt_merge_runs(json_t *report, const json_t *part) {
+    VT_EACH(run, part, "runs") {
+        if (!vt_known(report, "runs"))
+            vt_set(report, "runs", json_array());
+        if (!find_run(report, vt_string(run, "id")))
+            vt_append(report, "runs", json_incref(run));
+    }
+}
+
+const char *vt_process_names(const json_t *list) {
+    const char *first = vt_process_name(json_array_get(list, 0));
+    size_t count = json_array_size(list);
+    return count > 1 ? vt_format("%s and %zu more", first, count - 1) : first;
+}
+
+const char *vt_lost_processes(const json_t *report) {
+    json_t *lost = json_array();
+    VT_EACH(run, report, "runs")
+        json_array_extend(lost, json_object_get(run, "lost"));
+    const char *text = NULL;
+    if (json_array_size(lost))
+        text = vt_format("%s used CUDA and left no ledger: the temporary folder was cleaned, was "
+                         "full, or was closed to its user",
+                         vt_process_names(lost));
+    json_decref(lost);
+    return text;
+}
+
+const char *vt_mixed_runs(const json_t *report) {
+    json_t *run_by_rank = json_object();
+    const char *text = NULL;
+    VT_EACH(process, report, "processes") {
+        if (text || !vt_string(process, "run") || !vt_known(process, "rank"))
+            continue;
+        const char *rank = vt_format("%lld", (long long)vt_int(process, "rank"));
+        if (!vt_known(run_by_rank, rank))
+            json_object_set(run_by_rank, rank, json_object_get(process, "run"));
+        else if (!vt_is(run_by_rank, rank, vt_string(process, "run")))
+            text =
+                vt_format("rank %s is there from two runs, as when a folder is used again", rank);
+    }
+    json_decref(run_by_rank);
+    return text;
+}
