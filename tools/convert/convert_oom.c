@@ -212,9 +212,20 @@ static void name_pools(json_t *process) {
     }
 }
 
+/* A context in which an allocation was tried was not made for nothing. */
+static void mark_contexts(json_t *process) {
+    VT_EACH(failure, process, "failures") {
+        const json_t *device = vt_int(failure, "bytes") > 0 ? vt_device_of(process, failure) : NULL;
+        VT_EACH(site, device ? process : NULL, "sites")
+            if (vt_known(site, "used") && vt_is_on(site, device))
+                vt_set(site, "used", json_true());
+    }
+}
+
 void vt_convert_oom(struct vt_conversion *conversion) {
     const struct vt_ledger *ledger = conversion->ledger;
     name_pools(conversion->process);
+    mark_contexts(conversion->process);
     if (!vt_ledger_next(ledger, NULL, VT_RECORD_POOL_STATE) &&
         !vt_ledger_next(ledger, NULL, VT_RECORD_POOL_GROWTH))
         return;
