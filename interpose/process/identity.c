@@ -15,6 +15,8 @@
 /* The only variables that a report shows. */
 static const char *const shown[] = {"CUDA_MODULE_LOADING",
                                     "CUDA_MODULE_DATA_LOADING",
+                                    "CUDA_MPS_PINNED_DEVICE_MEM_LIMIT",
+                                    "CUPY_GPU_MEMORY_LIMIT",
                                     "PYTORCH_CUDA_ALLOC_CONF",
                                     "PYTORCH_ALLOC_CONF",
                                     "PYTORCH_NO_CUDA_MEMORY_CACHING",
