@@ -83,6 +83,11 @@ static bool is_steady(struct floor floor, double *patience) {
         return false;
     double second = pace(&floor, 0.25, 0.5), third = pace(&floor, 0.5, 0.75);
     double fourth = pace(&floor, 0.75, 1);
+    /* After a fast start, the few late misses of a cache could pass for a slow leak. */
+    struct floor late = floor;
+    late.first = moment_at(&floor, 0.5);
+    if (steps_of(&late).count < (pace(&floor, 0, 0.25) > 1.5 * pace(&floor, 0.5, 1) ? 8 : 4))
+        return false;
     double rising = floor.progress[steps.latest] - floor.progress[floor.first];
     *patience = VT_MAX(2.5 * rising / steps.count, VT_MIN(1.5 * steps.longest_wait, rising / 4));
     return second > 0 && third > 0 && fourth >= LEAST_PACE * second &&
@@ -106,15 +111,23 @@ static bool rises(struct floor *floor, const int64_t *held, double *patience) {
     return is_steady(*floor, patience) || (begins_late(floor, held) && is_steady(*floor, patience));
 }
 
-/* Finds the part that follows the line through the middle. A warm-up comes to that line from
+/* Sizes wander, so their floor must at least double, and in many steps. */
+static bool gets_larger(const struct floor *bytes, double *patience) {
+    return bytes->at[moment_at(bytes, 1 - LAST_CYCLE)] >= 2 * bytes->at[moment_at(bytes, 0.25)] &&
+           steps_of(bytes).count >= 2 * VT_LEAST_STEPS && is_steady(*bytes, patience);
+}
+
+/* Finds the part that follows the line of the settled pace. A warm-up comes to that line from
  * below, and the last cycle's temporaries leave it upward. */
 static void find_steady_part(const struct floor *floor, struct vt_rise *rise) {
-    double slope = pace(floor, 0.3, 0.85), above[VT_POINTS] = {0};
+    double middle = pace(floor, 0.3, 0.6), late = pace(floor, 0.7, 1 - LAST_CYCLE);
+    double warm = late > 0 && middle > 1.5 * late ? 0.7 : 0.3;
+    double slope = pace(floor, warm, 1 - LAST_CYCLE), above[VT_POINTS] = {0};
     double slack = 1.5 * (double)steps_of(floor).usual + 0.02 * slope * span_of(floor);
     for (int i = floor->first; i <= floor->last; i++)
         above[i] = (double)floor->at[i] - slope * floor->progress[i];
     double highest = -INFINITY, lowest = INFINITY;
-    for (int i = floor->first; i <= moment_at(floor, 0.3); i++)
+    for (int i = floor->first; i <= moment_at(floor, warm); i++)
         highest = VT_MAX(highest, above[i]);
     for (int i = moment_at(floor, 1 - 2 * LAST_CYCLE); i <= floor->last; i++)
         lowest = VT_MIN(lowest, above[i]);
@@ -136,8 +149,7 @@ bool vt_floor_rises(struct vt_life life, struct vt_rise *rise) {
     bool level = blocks.at[moment_at(&blocks, 0.25)] == blocks.at[moment_at(&blocks, 0.9)];
     if (more)
         bytes.first = VT_MIN(blocks.first, bytes.last);
-    else if (!level || !is_steady(bytes, &rise->patience) ||
-             steps_of(&bytes).count < 2 * VT_LEAST_STEPS)
+    else if (!level || !gets_larger(&bytes, &rise->patience))
         return false;
     rise->onset = bytes.first;
     find_steady_part(&bytes, rise);

@@ -91,12 +91,26 @@ static bool ended_with_its_loop(const struct run *run, const struct subject *sit
     return in_loop;
 }
 
-static bool lasts(const struct run *run, const struct subject *site, const struct vt_rise *rise) {
+/* Whether most of the rise was freed while the program still had work to do. */
+static bool is_given_back(const struct run *run, const struct subject *site,
+                          const struct vt_series *series, const struct vt_rise *rise) {
+    double all = (double)run->past->ledger->header->work;
+    for (int i = site->last + 1; i < run->past->count && run->work[i] < 0.98 * all; i++)
+        if (series->low[i] < series->bytes[rise->to] - rise->bytes / 2)
+            return true;
+    return false;
+}
+
+/* A loop that ends early may have loaded weights. Those differ in size, and are made outside any
+ * pass. */
+static bool lasts(const struct run *run, const struct subject *site, const struct vt_series *series,
+                  const struct vt_rise *rise) {
     double all = (double)run->past->ledger->header->work;
     double share = (run->work[site->last] - run->work[rise->onset]) / all;
-    if (all - run->work[site->last] <= rise->patience)
+    if (all - run->work[site->last] <= rise->patience && !is_given_back(run, site, series, rise))
         return share >= LEAST_SHARE;
-    return share >= MAIN_LOOP_SHARE && ended_with_its_loop(run, site, rise);
+    return share >= MAIN_LOOP_SHARE && ended_with_its_loop(run, site, rise) &&
+           (site->place == IN_PASS || site->history->smallest == site->record->largest);
 }
 
 /* Where the program launches nothing and reuses nothing, loading looks like leaking. Equal blocks
@@ -166,7 +180,7 @@ static json_t *growth_of(const struct run *run, const struct subject *site) {
     bool works = run->work[site->last] - run->work[site->first] >= VT_LEAST_STEPS;
     const double *progress = works ? run->work : run->events;
     if (!vt_floor_rises((struct vt_life){&series, progress, site->first, site->last}, &rise) ||
-        !(works ? lasts(run, site, &rise) : lasts_without_work(run, site, &rise)) ||
+        !(works ? lasts(run, site, &series, &rise) : lasts_without_work(run, site, &rise)) ||
         !(rise.blocks || is_extended(site, &series, &rise)) || !spans_many_passes(run, site, &rise))
         return NULL;
     double seconds = VT_MAX(run->seconds[rise.to] - run->seconds[rise.from], 1e-6);
@@ -181,7 +195,8 @@ static json_t *growth_of(const struct run *run, const struct subject *site) {
 }
 
 /* Small blocks hold far more than their sizes. What the driver's rounding gained in the same time
- * goes to the site that gained the most blocks, if it outweighs that site's own bytes. */
+ * goes to the site that gained the most blocks, if it outweighs that site's own bytes and was still
+ * rising in the second half. A block can hold no more than a page. */
 static void add_rounding(const struct run *run, const struct subject *rounding) {
     const struct subject *most = NULL;
     double blocks = 0;
@@ -198,7 +213,9 @@ static void add_rounding(const struct run *run, const struct subject *rounding) 
     struct vt_series series;
     vt_series_of(run->past, rounding->history, &series);
     int64_t gained = series.low[most->last] - series.low[most->first];
-    if (gained > vt_grown(most->json))
+    int64_t lately = series.low[most->last] - series.low[(most->first + most->last) / 2];
+    gained = (int64_t)VT_MIN((double)gained, blocks * 2 * VT_MIB);
+    if (gained > vt_grown(most->json) && lately >= gained / 5)
         vt_set(json_object_get(most->json, "growth"), "rounding", json_integer(gained));
 }
 
