@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -23,6 +24,12 @@ const char *vt_find_library(void) {
     }
     vt_error("cannot find " LIBRARY " in ../lib from the command, or beside it");
     return NULL;
+}
+
+const char *vt_new_run_id(void) {
+    unsigned long long random = (unsigned long long)getpid();
+    (void)!getrandom(&random, sizeof random, 0);
+    return vt_format("%016llx", random);
 }
 
 bool vt_fits_preload(const char *path) {

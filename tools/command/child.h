@@ -6,6 +6,7 @@
 #include "command/supervise.h"
 
 struct vt_child {
+    const char *id;        /* from vt_new_run_id */
     const char *kept_file; /* one that the caller will write, and that may be open already */
     const char *name;      /* the program's */
     const char *folder;    /* private, for the ledgers */
@@ -13,6 +14,9 @@ struct vt_child {
     struct vt_outcome outcome;
     bool keep; /* the folder holds something that is in no report */
 };
+
+/* Returns a text that tells this run from all others, on any host. */
+const char *vt_new_run_id(void);
 
 /* The real path of the library that belongs to this command, or NULL. */
 const char *vt_find_library(void);

@@ -1,6 +1,5 @@
 #include "command/collect.h"
 
-#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -75,9 +74,7 @@ static json_t *run_record(const struct vt_child *child, const char *id) {
 }
 
 json_t *vt_collect(struct vt_child *child) {
-    unsigned long long random = (unsigned long long)child->outcome.pid;
-    (void)!getrandom(&random, sizeof random, 0);
-    const char *id = vt_format("%016llx", random);
+    const char *id = child->id;
     json_t *report = vt_report_made_here();
     const char **paths =
         vt_is_folder(child->folder) ? vt_list_folder(child->folder, ".ledger") : NULL;

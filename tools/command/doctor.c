@@ -23,7 +23,7 @@ static int doctor(int argc, char **argv) {
     for (unsigned id = 0; id < VT_OPTION_COUNT; id++)
         unsetenv(vt_option_row(id)->variable);
 
-    struct vt_child child = {.kept_file = "/dev/stdout"};
+    struct vt_child child = {.id = vt_new_run_id(), .kept_file = "/dev/stdout"};
     int status = VT_EXIT_CANNOT_JUDGE;
     if (vt_child_run(&child,
                      (char *[]){"/proc/self/exe", "--probe", vt_format("%d", ordinal), NULL}) &&

@@ -153,14 +153,27 @@ static bool finish(const struct request *request, struct vt_child *child) {
     return written;
 }
 
+/* If we are killed, or cannot write the report, the other reports in the folder must not pass for
+ * the whole job. Returns the path of the file that says so, or NULL. */
+static const char *mark_unfinished(const struct request *request, const char *id) {
+    if (request->file || !request->folder_named)
+        return NULL;
+    const char *path =
+        vt_format("%s/" VT_UNFINISHED_PREFIX "%s" VT_UNFINISHED_SUFFIX, request->folder, id);
+    return vt_write_file(path, "", 0) ? path : NULL;
+}
+
 static int run(int argc, char **argv) {
     struct request request = read_flags(argc, argv);
     if (!prepare_output(&request, argv + optind))
         return VT_EXIT_USAGE;
-    struct vt_child child = {.kept_file = request.file};
+    struct vt_child child = {.id = vt_new_run_id(), .kept_file = request.file};
+    const char *mark = mark_unfinished(&request, child.id);
     bool tried = vt_child_run(&child, argv + optind), written = true;
     if (child.outcome.started || (tried && !request.file))
         written = finish(&request, &child);
+    if (mark && tried && written)
+        unlink(mark);
     vt_child_clean(&child);
     if (!tried || (!written && !child.outcome.status))
         return VT_EXIT_USAGE;

@@ -110,7 +110,7 @@ static bool is_running(const json_t *report, const json_t *run, const json_t *su
 static void add_from_runs(json_t *reasons, const json_t *report, unsigned allowed) {
     struct reason ends = {0}, daemons = {0};
     VT_EACH(run, report, "runs") {
-        const char *text = bad_end_of_run(run, allowed);
+        const char *text = vt_flag(run, "unfinished") ? NULL : bad_end_of_run(run, allowed);
         if (text)
             count(&ends, run, vt_format(" %s", text));
         VT_EACH(survivor, run, "survivors")
@@ -122,6 +122,7 @@ static void add_from_runs(json_t *reasons, const json_t *report, unsigned allowe
     add_counted(reasons, ends);
     add_counted(reasons, daemons);
     add(reasons, vt_lost_processes(report));
+    add(reasons, vt_unfinished_runs(report));
     add(reasons, vt_mixed_runs(report));
 }
 
@@ -130,7 +131,7 @@ json_t *vt_blind_reasons(const json_t *report, unsigned allowed) {
     VT_EACH(name, report, "unreadable")
         add(reasons, vt_format("%s could not be read", json_string_value(name)));
     if (!vt_length(report, "processes") && !vt_length(report, "unreadable") &&
-        !vt_lost_processes(report))
+        !vt_lost_processes(report) && !vt_unfinished_runs(report))
         add(reasons, "no process used CUDA");
     add_from_runs(reasons, report, allowed);
     struct reason deaths = {0}, gaps = {0}, starts = {0};

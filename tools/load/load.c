@@ -146,6 +146,9 @@ int vt_load_folder(json_t *report, const char *path) {
     for (const char **file = files; *file; file++)
         if (is_named_like_input(*file))
             files[count++] = *file;
+        else if (vt_starts(vt_basename(*file), VT_UNFINISHED_PREFIX) &&
+                 vt_ends(*file, VT_UNFINISHED_SUFFIX))
+            vt_add_unfinished_run(report, *file);
     int loaded = 0;
     vt_progress_add(count);
     for (size_t i = 0; i < count; i++) {

@@ -1,5 +1,6 @@
 #include "report/runs.h"
 
+#include "base/text.h"
 #include "report/ending.h"
 
 static const json_t *find_run(const json_t *report, const char *id) {
@@ -20,6 +21,24 @@ void vt_merge_runs(json_t *report, const json_t *part) {
         if (!find_run(report, vt_string(run, "id")))
             vt_append(report, "runs", json_incref(run));
     }
+}
+
+void vt_add_unfinished_run(json_t *report, const char *path) {
+    const char *id = vt_basename(path) + strlen(VT_UNFINISHED_PREFIX);
+    json_t *part =
+        json_pack("{s[{so sb}]}", "runs", "id",
+                  vt_json_text(vt_format("%.*s", (int)strcspn(id, "."), id)), "unfinished", true);
+    vt_merge_runs(report, part);
+    json_decref(part);
+}
+
+const char *vt_unfinished_runs(const json_t *report) {
+    VT_EACH(run, report, "runs")
+        if (vt_flag(run, "unfinished"))
+            return vt_format("a run into this folder was killed or has not ended, and has left "
+                             "only " VT_UNFINISHED_PREFIX "%s" VT_UNFINISHED_SUFFIX,
+                             vt_shorten(vt_or(vt_string(run, "id"), "?"), 20));
+    return NULL;
 }
 
 const char *vt_process_names(const json_t *list) {
