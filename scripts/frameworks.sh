@@ -85,6 +85,8 @@ use_framework() {
     # Frameworks load hundreds of images, and make dozens of streams and thousands of graph nodes.
     export SIM_CODE=${SIM_CODE:-524288} SIM_STREAM=${SIM_STREAM:-65536} SIM_NODE=${SIM_NODE:-8192}
     export SIM_DRIVER=${SIM_DRIVER:-580.0.0}
+    # With no bytecode to keep, importing a framework takes several times as long.
+    export PYTHONDONTWRITEBYTECODE=
     # These keep them off the network.
     export TPU_SKIP_MDS_QUERY=1 NO_GCE_CHECK=true ORT_DISABLE_TELEMETRY=1 LLAMA_OFFLINE=1
     export HF_HUB_OFFLINE=${HF_HUB_OFFLINE:-1} HF_HUB_DISABLE_TELEMETRY=1

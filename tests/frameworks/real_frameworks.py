@@ -5,11 +5,11 @@ import functools
 import hashlib
 import json
 import subprocess
-from pathlib import Path
+
+from catalog import CATALOG
+from catalog import FOLDER as SCENARIOS
 
 from harness import COMMAND, ROOT, Profile, environment, execute
-
-SCENARIOS = Path(__file__).parent / "scenarios"
 
 
 @functools.cache
@@ -18,9 +18,7 @@ def _variables(name):
     before = environment(LD_LIBRARY_PATH="", PYTHONPATH="")
     listing = subprocess.run(command, env=before, stdout=subprocess.PIPE, text=True, check=True)
     after = dict(entry.split("=", 1) for entry in listing.stdout.split("\0")[:-1])
-    changed = {key: value for key, value in after.items() if before.get(key) != value}
-    # With no bytecode to keep, importing a framework takes several times as long.
-    return {**changed, "PYTHONDONTWRITEBYTECODE": ""}
+    return {key: value for key, value in after.items() if before.get(key) != value}
 
 
 class Frameworks:
@@ -32,7 +30,14 @@ class Frameworks:
 
     def settings(self, name, **more):
         """The variables with which a Sandbox runs this framework."""
-        return {**_variables(name), **more}
+        caches = {"TORCHINDUCTOR_CACHE_DIR": self.folder / "inductor"}
+        return {**_variables(name), **caches, **more}
+
+    def scenario(self, key, oom=False):
+        """Returns the Profile of a scenario in catalog.py. With `oom` it dies for lack of memory."""
+        scenario = CATALOG[key]
+        command = (scenario.file, "--oom") if oom else (scenario.file,)
+        return self.run(scenario.framework, *command, status=int(oom), **scenario.settings)
 
     def run(self, name, *command, flags=(), status=0, **settings):
         """Returns the Profile of `vramtrack run FLAGS -- COMMAND`."""

@@ -44,7 +44,7 @@ def nothing_is_invented():
     everything = ctypes.CDLL(None)
     assert not any(
         hasattr(everything, name)
-        for name in ("cuInit", "cudaMalloc", "_ZN3c1022memoryProfilingEnabledEv")
+        for name in ("cuInit", "cudaMalloc", "_ZN3c1010TensorImpl12mutable_gradEv")
     )
     for name, error in ((b"cuMemAlloc_v2", 500), (b"cudaMalloc", 302)):
         export = int(os.environ[name.decode()]) + _base()

@@ -77,6 +77,7 @@ static CUresult allocate(CUdeviceptr *out, size_t size, struct thing *pool, CUst
     if (sim_setting("SIM_POOL_FRAGMENTS", 0) && bytes != pool->pool.last_size)
         reserved = pool->pool.reserved + in_steps(bytes);
     pool->pool.last_size = bytes;
+    NEED(graph || !pool->pool.limit || reserved <= in_steps(pool->pool.limit), OUT_OF_MEMORY);
     NEED(graph || reserved - pool->pool.reserved <= sim_free_bytes(pool->gpu), OUT_OF_MEMORY);
     *out = sim_new_address(bytes + 1);
     if (graph) {
@@ -134,6 +135,7 @@ CUresult cuMemPoolCreate(CUmemoryPool *out, const CUmemPoolProps *props) {
     *out = make_pool(gpu, props->allocType == CU_MEM_ALLOCATION_TYPE_MANAGED ? MANAGED
                           : gpu == HOST                                      ? PINNED
                                                                              : ALLOCATED);
+    FIND(T_POOL, *out)->pool.limit = (int64_t)props->maxSize;
     return 0;
 }
 

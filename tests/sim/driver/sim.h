@@ -88,7 +88,7 @@ struct thing {
             struct thing *local;
         } ctx;
         struct {
-            int64_t used, reserved, most_used, most_reserved, last_size;
+            int64_t used, reserved, limit, most_used, most_reserved, last_size;
             uint64_t threshold;
             enum kind kind;
         } pool;

@@ -38,6 +38,15 @@ static CUresult describe(struct pointer_attributes *out, const void *address) {
     return DRIVER(cuPointerGetAttribute)(&out->device, ORDINAL, address);
 }
 
+/* PyTorch asks this when it runs out of memory within a capture, and gets an answer. */
+static CUresult measure(size_t *free_bytes, size_t *total) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    DRIVER(cuThreadExchangeStreamCaptureMode)(&mode);
+    CUresult result = driver.cuMemGetInfo(free_bytes, total);
+    DRIVER(cuThreadExchangeStreamCaptureMode)(&mode);
+    return result;
+}
+
 #define AT(pointer) ((CUdeviceptr *)(pointer))
 #define FORMAT const struct cudaChannelFormatDesc *format
 #define ROWS                                                                                       \
@@ -61,7 +70,7 @@ FORWARD(cudaFreeMipmappedArray, (cudaMipmappedArray_t array), driver.cuArrayDest
 FORWARD(cudaMallocAsync, (void **out, size_t bytes, cudaStream_t stream), driver.cuMemAllocAsync(AT(out), bytes, stream))
 FORWARD(cudaMallocFromPoolAsync, (void **out, size_t bytes, cudaMemPool_t pool, cudaStream_t stream), driver.cuMemAllocFromPoolAsync(AT(out), bytes, pool, stream))
 FORWARD(cudaFreeAsync, (void *address, cudaStream_t stream), driver.cuMemFreeAsync((uintptr_t)address, stream))
-FORWARD(cudaMemGetInfo, (size_t *free_bytes, size_t *total), driver.cuMemGetInfo(free_bytes, total))
+FORWARD(cudaMemGetInfo, (size_t *free_bytes, size_t *total), measure(free_bytes, total))
 FORWARD(cudaDeviceGetDefaultMemPool, (cudaMemPool_t *out, int device), driver.cuDeviceGetDefaultMemPool(out, device))
 FORWARD(cudaMemPoolSetAttribute, (cudaMemPool_t pool, unsigned attribute, void *value), driver.cuMemPoolSetAttribute(pool, attribute, value))
 FORWARD(cudaMemPoolGetAttribute, (cudaMemPool_t pool, unsigned attribute, void *value), driver.cuMemPoolGetAttribute(pool, attribute, value))
