@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "report/account.h"
 #include "report/ending.h"
-#include "view/parts.h"
+#include "view/leaks.h"
 
 enum { SCREEN_ROWS = 10, GPUS_IN_FULL = 2, GPUS_IN_BRIEF = 15 };
 
@@ -120,6 +120,7 @@ static void show_gpu(struct vt_view view, const struct vt_group *groups,
         return;
     }
     vt_styled_paragraph(view.out, VT_BOLD, answer(group));
+    vt_show_growth(&view, group);
     show_peak(view, group);
     vt_show_unseen_pools(&view, group);
     vt_show_end(&view, group);
@@ -217,6 +218,8 @@ static void show_host(const struct vt_view *view, int gpus) {
         show_inside(view, host);
     }
     vt_show_kinds_beside(view, host);
+    vt_show_growth(view, host);
+    vt_show_leaked(view, host);
 }
 
 static void explain_missing_trait(const struct vt_view *view) {
@@ -252,6 +255,7 @@ void vt_write_text(FILE *out, const json_t *report, struct vt_text_options optio
     }
     explain_missing_trait(&view);
     vt_show_gaps(&view);
+    vt_show_suppressed(&view);
     vt_show_sentences(&view, "notes");
     if (!options.leaks)
         vt_show_sentences(&view, "advice");
