@@ -177,6 +177,8 @@ def test_a_lack_of_memory_tensors_and_library_frames(page, box):
     assert page.locator(".advice").all_inner_texts() == [
         a["text"] for a in profile.process["advice"]
     ]
+    assert text(page, "#figure [aria-pressed=true]") == "Tensors"  # the footprint is one pool
+    press(page, "figure", "Footprint")
     assert page.locator("#graph .oom").count() == page.locator("#graph .inner").count() == 1
 
     press(page, "figure", "Tensors")
@@ -282,7 +284,9 @@ def test_every_one_of_many_sites_can_be_reached(page, box):
     page.keyboard.press("Escape")
     name = process["frames"][process["sites"][-1]["headline"]]["function"]
     page.fill("#search", name)
-    assert any(where.startswith(name) for where in column(page, "sites", "Where"))
+    page.uncheck("#merge")
+    held = process["sites"][-1]["at_peak"]
+    assert {size(held), f"{held / 1024:.1f} KiB"} & set(column(page, "sites", "At peak"))
 
 
 def test_dark_light_and_no_script(browser, box):

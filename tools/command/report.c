@@ -3,8 +3,10 @@
 #include "command/output.h"
 #include "command/row_flags.h"
 #include "diagnose/advice.h"
+#include "diagnose/moment.h"
 #include "load/load.h"
 #include "load/suppressions.h"
+#include "report/split.h"
 
 static const struct vt_flag_row flags[] = {
     {'f', "format", VT_FORMAT_NAMES, "(default: by the output's suffix, else text)"},
@@ -15,6 +17,9 @@ static const struct vt_flag_row flags[] = {
     {'t', "top", "N", "show N rows of each table (default: what fits one screen)"},
     {'b', "by", VT_BY_NAMES, "what makes a row (default: site), or a band of svg (default: kind)"},
     VT_ROW_FLAGS,
+    {'a', "at", "TIME",
+     "show who held memory then, not at the peak: 12.5s, end, oom, or a phase's name"},
+    {'A', "since", "TIME", "show what grew between then and --at (default: the end)"},
     {'l', "leaks", NULL, "show what was never freed, not the peak"},
     {'S', "suppress", "FILE", "leave out the leaks that this file names, as leak:PATTERN lines"},
     {'s', "stacks", NULL, "show the call stack of each row's largest site"},
@@ -26,7 +31,7 @@ static const struct vt_flag_row flags[] = {
 
 struct request {
     const struct vt_format_row *format;
-    const char *output;
+    const char *output, *at, *since;
     const char **suppressions; /* NULL ends the list */
     struct vt_export_options options;
     int pid, rank; /* -1: all */
@@ -40,6 +45,9 @@ static void check_flags(const struct request *request, const bool *given) {
                            request->format->name);
     if (given['l'] && given['C'])
         vt_usage_error("choose --leaks or --cumulative");
+    if ((given['a'] || given['A']) && (given['l'] || given['C']))
+        vt_usage_error("--%s does not go with --%s", given['a'] ? "at" : "since",
+                       given['l'] ? "leaks" : "cumulative");
     if (request->format->write == vt_write_svg && request->options.text.by != VT_BY_SITE &&
         request->options.text.by != VT_BY_KIND)
         vt_usage_error("the format svg takes --by site or --by kind");
@@ -57,6 +65,10 @@ static struct request read_flags(int argc, char **argv) {
             format = vt_choice_flag();
         if (flag == 'o')
             request.output = vt_output_flag();
+        if (flag == 'a')
+            request.at = optarg;
+        if (flag == 'A')
+            request.since = optarg;
         if (flag == 'S')
             *suppression++ = optarg;
         if (flag == 'p')
@@ -114,13 +126,24 @@ static bool choose(json_t *report, const struct request *request) {
     return !text.leaks || request->format->write != vt_write_folded || leaks_are_known(report);
 }
 
+/* What was large at that time is split like what is large at the peak. */
+static bool choose_time(json_t *report, struct request *request) {
+    if (!request->at && !request->since)
+        return true;
+    request->options.text.moment = vt_choose_moment(report, request->at, request->since);
+    request->options.text.since = request->since;
+    VT_EACH(process, report, "processes")
+        vt_split_again(process);
+    return request->options.text.moment;
+}
+
 static int show_report(int argc, char **argv) {
     struct request request = read_flags(argc, argv);
     if (optind == argc)
         vt_usage_error("name a report, a ledger or a folder");
     /* A merge may replace one of its inputs, for it keeps all of it. */
     if (!vt_equal(request.format->name, "json") || request.pid >= 0 || request.rank >= 0 ||
-        *request.suppressions)
+        *request.suppressions || request.at || request.since)
         vt_protect_inputs(request.output, argv + optind, argc - optind);
 
     json_t *report = vt_report_new();
@@ -131,7 +154,7 @@ static int show_report(int argc, char **argv) {
         vt_diagnose_report(report);
         vt_check_row_flags(report, NULL);
     }
-    fine = fine && choose(report, &request) &&
+    fine = fine && choose(report, &request) && choose_time(report, &request) &&
            vt_write_format(request.format, report, request.options, request.output) &&
            !vt_length(report, "unreadable");
     json_decref(report);

@@ -38,7 +38,7 @@ static bool print_once(struct vt_top *top) {
     for (int i = 0, count = vt_top_count(top); i < count; i++) {
         if (i)
             putchar('\n');
-        vt_watch_gather(top->shown.watch);
+        vt_watch_gather(top->shown.watch, top->by);
         vt_top_draw(stdout, top, ONCE_LINES, false);
         top->shown = vt_top_subject(top, 1);
     }
@@ -52,9 +52,12 @@ static int run_top(int argc, char **argv) {
         vt_row_flag(flag);
         once |= flag == '1';
         top.tensors |= flag == 't';
+        if (flag == 'b')
+            top.by = (enum vt_by)vt_choice_flag();
         if (flag == 'i')
             top.interval_ms = vt_number_flag(10);
     }
+    top.tensors |= top.by >= VT_BY_CATEGORY;
     const char *operand = optind < argc ? argv[optind++] : NULL;
     vt_no_operands(argc, argv);
     top.root = operand ? (pid_t)VT_MAX(vt_parse_count(operand), 0) : 0;
@@ -74,6 +77,7 @@ static const struct vt_flag_row flags[] = {
     {'1', "once", NULL, "print plain text and end (the default without a terminal)"},
     {'i', "interval-ms", "MILLISECONDS", "time between readings (default: 1000)"},
     {'t', "tensors", NULL, "list the tensors' sites, not the footprint's"},
+    {'b', "by", VT_BY_NAMES, "what makes a row (default: site)"},
     VT_ROW_FLAGS,
     {0},
 };

@@ -52,6 +52,7 @@ const swatch = (colour) => span("swatch " + colour);
 
 const sum = (items, value) => items.reduce((total, item) => total + (value(item) ?? 0), 0);
 const most = (items, value) => items.reduce((top, item) => Math.max(top, value(item) ?? 0), 0);
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const counted = (count, word, ending = "s") =>
   `${count.toLocaleString("en")} ${word}${count === 1 ? "" : ending}`;

@@ -42,7 +42,8 @@ function showChange(diff) {
   fill($("runs"), `${run(diff.old)} \u2192 ${run(diff.new)}`);
   fill($("peak"), change ? span(change > 0 ? "alarm" : "good", signedSize(change)) : "No change");
   fill($("how"), tensors ? "in the tensors' peak" : `in the ${what}`);
-  const facts = [["Old", size(before)], ["New", size(after)]];
+  const facts = [["Old", diff.old, before], ["New", diff.new, after]].map(([title, run, bytes]) =>
+    [title, `${run.peak_is_bound ? "at least " : ""}${size(bytes)}`]);
   if (change && before > 0) facts.push([change > 0 ? "More by" : "Less by", share(Math.abs(change), before)]);
   fill($("facts"), facts.map(([title, value]) => html("div", {}, html("dt", {}, title), html("dd", {}, value))));
   fill($("sentences"), diff.notes.map((text) => html("p", { class: "sentence" }, text)));
@@ -55,6 +56,12 @@ async function start() {
   new Table($("kinds"), 25).show([...changeColumns(diff.kinds), { ...kindColumn, class: "long" }], diff.kinds);
   new Table($("owners"), 25).show([...changeColumns(diff.owners), { ...ownerColumn, class: "long" }], diff.owners);
   for (const name of ["site", "kind", "owner"]) $(`by-${name}`).hidden = !diff[`${name}s`].length;
+  $("by-trait").hidden = !diff.rows?.length;
+  if (diff.by) {
+    fill($("trait"), `By ${diff.by}`);
+    const name = { title: capital(diff.by), text: true, class: "long", value: (row) => row.name, show: (row) => row.name ?? "(none)" };
+    new Table($("traits"), 25).show([...changeColumns(diff.rows), kindColumn, name], diff.rows);
+  }
 
   const sites = new Table($("sites"), 25);
   const states = [...groupBy(diff.sites, (row) => row.state)].sort(([a], [b]) => STATES.indexOf(a) - STATES.indexOf(b));

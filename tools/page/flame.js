@@ -3,7 +3,7 @@
 const FLAME = { row: 21, narrowest: 3, mostBoxes: 2500, crowd: 1000, narrowestInCrowd: 10 };
 
 function frameName(frame) {
-  if (frame.function != null) return frame.function;
+  if (frame.function != null) return frame.readable ?? frame.function;
   if (frame.module == null) return "(generated code)";
   return frame.offset == null ? frame.module : `${frame.module}+0x${frame.offset.toString(16)}`;
 }
@@ -18,7 +18,7 @@ const basename = (path) => path.slice(path.lastIndexOf("/") + 1);
 // Whatever the headline called is not the user's, even where it was linked into the program.
 function libraryAt(process, site, position) {
   const frame = process.frames[site.stack[position]];
-  if (position === site.headlineAt) return null;
+  if (position === site.headlineAt || position === site.rowAt) return null;
   return frame.library ?? (position < site.headlineAt ? (site.owner ?? "system") : null);
 }
 
@@ -28,7 +28,9 @@ const isShown = (frame, library, level) => !library || level === "all" || (level
 // The boxes from the outermost caller to the site: {key, label, line, classes, frames}.
 function pathOf(process, site, level) {
   const path = [];
-  for (let position = site.stack.length; position--; ) {
+  // The line that happened to need a pool's segment is not to blame for it.
+  if (site.row?.pool) path.push({ key: `pool ${site.where}`, label: site.where, classes: "library" });
+  for (let position = site.row?.pool ? 0 : site.stack.length; position--; ) {
     const frame = process.frames[site.stack[position]];
     const library = libraryAt(process, site, position);
     if (isShown(frame, library, level)) {
@@ -39,12 +41,14 @@ function pathOf(process, site, level) {
     if (library === "system" && !(inner && site.entry && level === "own")) continue;
     if (!path.at(-1)?.frames) {
       const called = position === site.headlineAt - 1 || (inner && level === "own");
-      const label = (called && site.entry) || library;
+      const label = (called && !site.fromForward && site.entry) || library;
       path.push({ key: `library ${label}`, label, classes: "library", frames: [] });
     }
     path.at(-1).frames.push(frame);
   }
-  const detail = site.kind === "code" ? site.owner : (site.kernel ?? (site.kind === "tensors" ? null : site.api));
+  for (const label of [site.layer, site.fromForward && "backward", !site.row?.pool && site.label])
+    if (label) path.push({ key: `trait ${label}`, label, classes: "library" });
+  const detail = site.kind === "code" ? site.owner : (site.kernel ?? (site.kind === "tensors" ? site.operator : site.api));
   const key = `leaf ${site.kind} ${detail}`;
   return [...path, { key, label: site.kind, line: detail, classes: `leaf ${colourOf(site.kind)}` }];
 }
@@ -58,7 +62,7 @@ function stepOf(frame, library) {
 
 // What a search looks in.
 const wordsOf = (frame) =>
-  (frame.words ??= [frameName(frame), frameLine(frame), frame.module, frame.library].join(" ").toLowerCase());
+  (frame.words ??= [frameName(frame), frame.function, frameLine(frame), frame.module, frame.library].join(" ").toLowerCase());
 
 class Flame {
   constructor(onZoom) {

@@ -3,10 +3,11 @@
 #include "export/bands.h"
 #include "page/embed.h"
 #include "page/page.h"
+#include "page/process.h"
 #include "page/shell.h"
 #include "view/parts.h"
 
-enum { SPARK_COLUMNS = 64, WHERE_WIDTH = 100 };
+enum { SPARK_COLUMNS = 64 };
 
 static json_t *heights_of(const json_t *process, const json_t *device) {
     const json_t *track = vt_track(process, device, device ? "footprint" : "tensors");
@@ -81,13 +82,11 @@ static char *text_of(const json_t *report, bool only_failures) {
 }
 
 static json_t *data_of(json_t *process) {
-    json_t *alone = vt_report_new(), *wheres = json_array();
+    json_t *alone = vt_report_new(), *data = vt_page_process(process);
     vt_append(alone, "processes", json_incref(process));
-    VT_EACH(site, process, "sites")
-        json_array_append_new(wheres, vt_json_text(vt_calls_text(process, site, WHERE_WIDTH)));
     char *failed = text_of(alone, true);
-    json_t *data = json_pack("{sO so so}", "process", process, "wheres", wheres, "failed",
-                             vt_json_text(failed));
+    vt_set(data, "process", json_incref(process));
+    vt_set(data, "failed", vt_json_text(failed));
     free(failed);
     json_decref(alone);
     return data;

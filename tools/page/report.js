@@ -7,10 +7,10 @@ async function start() {
   });
   reveal();
   if (!subjects.length) {
-    for (const id of ["subject", "split", "kinds", "facts", "overview", "over-time", "where", "phase-list"]) $(id).hidden = true;
+    for (const id of ["subject", "split", "kinds", "facts", "account", "overview", "over-time", "where", "phase-list"]) $(id).hidden = true;
     fill($("peak"), "No process used CUDA");
     fill($("sentences"), html("p", { class: "empty" },
-      "vramtrack saw no call into the driver. To follow PyTorch's tensors on the CPU, use: vramtrack run --tensors all"));
+      "vramtrack saw no call into the driver. To follow tensors on the CPU, use: vramtrack run --tensors all"));
     $("page").dataset.shown = "";
     return;
   }
@@ -25,10 +25,10 @@ async function start() {
 
   function showFigure(name) {
     const names = figureNames(shown);
-    figure = names.includes(name) ? name : names[0];
+    figure = names.includes(name) ? name : firstFigure(shown);
     $("over-time").hidden = $("where").hidden = !figure;
     if (!figure) return;
-    const options = names.map((each) => [each, each[0].toUpperCase() + each.slice(1)]);
+    const options = names.map((each) => [each, capital(each === "tensors" ? shown.account.blocks : each)]);
     for (const id of ["graph-figure", "figure"]) choice($(id), options, figure, showFigure);
     graph.show(figure);
     sites.show(shown, figure);
@@ -36,15 +36,16 @@ async function start() {
 
   async function choose(subject) {
     wanted = subject;
-    const { process, wheres, failed } = await unpack(`process-${subject.packed}`);
+    const { process, failed, accounts, ...naming } = await unpack(`process-${subject.packed}`);
     if (wanted !== subject) return;
-    prepareSites(Object.assign(process, { failed }), wheres);
-    shown = { process, device: subject.device };
+    prepareSites(Object.assign(process, { failed }), naming);
+    shown = { process, device: subject.device, account: accounts[subject.device?.ordinal ?? "host"] };
     $("subject").value = subject.number;
     fill($("subject-name"), subjectName(shown));
     for (const line of $("subjects").tBodies[0]?.rows ?? []) line.setAttribute("aria-current", line.subject === subject);
     showHeadline(shown);
     showFacts(shown);
+    showAccount(shown);
     showSentences(shown);
     showPhases(phases, shown);
     graph.open(shown);

@@ -2,17 +2,32 @@
 const ROWS_AT_FIRST = 15;
 const STACKS_SHOWN = 5;
 
-const placeOf = (site) => `${site.where}\n${site.line}`;
+const TRAITS = ["layer", "operator", "label", "allocator"];
 
-function prepareSites(process, wheres) {
+// A backward pass's allocation is shown on the stack of its forward line.
+function prepareSites(process, { rows, row_of, names }) {
+  for (const [index, name] of Object.entries(names)) process.frames[index].readable = name;
   process.sites.forEach((site, index) => {
-    const headline = site.headline === undefined ? site.stack[0] : site.headline;
-    const frame = process.frames[headline];
-    site.headlineAt = site.stack.indexOf(headline);
-    site.where = wheres[index];
-    site.line = frame?.file == null ? "" : basename(frameLine(frame));
-    site.words = [site.kind, site.owner, site.api, site.kernel, site.where].join(" ").toLowerCase();
+    site.row = rows[row_of[index]];
+    site.grown = site.growth?.bytes ?? 0;
+    site.fromForward = site.forward?.length > 0;
+    if (site.fromForward) [site.stack, site.headline] = [site.forward, site.row.frame];
+    site.headlineAt = site.stack.indexOf(site.headline === undefined ? site.stack[0] : site.headline);
+    site.rowAt = site.stack.indexOf(site.row.frame);
+    Object.assign(site, { where: site.row.where, line: site.row.line, owner: site.row.owner });
+    site.words = [site.kind, site.owner, site.api, site.kernel, site.where, ...TRAITS.map((trait) => site[trait])]
+      .join(" ").toLowerCase();
   });
+}
+
+// As in the text: up to three operators, each with a twentieth of the row.
+function whereOf({ site, group }) {
+  if (!site.row?.operators) return site.where;
+  const weigh = (entries) => sum(entries, ({ bytes }) => bytes);
+  const names = [...groupBy(group, (entry) => entry.site.operator)]
+    .filter(([name, entries]) => name && (group.length === 1 || weigh(entries) > weigh(group) / 20))
+    .sort(([, a], [, b]) => weigh(b) - weigh(a)).slice(0, 3).map(([name]) => name);
+  return names.length ? `${site.where} > ${names.join(", ")}` : site.where;
 }
 
 // Each has the site's field, and for the footprint the device's figures that hold the remainder.
@@ -24,6 +39,7 @@ function measuresOf({ device, process }, figure) {
     device?.oom && { name: "oom", label: twice ? "At first OOM" : "At OOM", field: "at_oom", instant: "oom" },
     device?.last_oom && twice && { name: "last_oom", label: "At last OOM", field: "at_last_oom", instant: "last_oom" },
     { name: "end", label: process.complete ? "At exit" : "Last seen", field: "current", instant: "current" },
+    process.sites.some((site) => site.grown > 0) && { name: "growth", label: "Growth", field: "grown" },
     { name: "leaks", label: "Leaked", field: "leaked" },
     { name: "cumulative", label: "Cumulative", field: "total" },
   ].filter(Boolean);
@@ -35,6 +51,7 @@ class Sites {
     this.table = new Table($("sites"), ROWS_AT_FIRST, (line, row) => this.expandable(line, row));
     this.measureName = "peak";
     this.level = "own";
+    this.wantedBy = "site";
     $("merge").onchange = () => this.list();
     $("search").oninput = () => this.search();
   }
@@ -57,6 +74,13 @@ class Sites {
       figure !== "footprint" ? kind === figure : measure.instant ? Object.hasOwn(KINDS, kind) : kind === "allocated";
     const sites = process.sites.filter((site) => site.device === (device?.ordinal ?? null) && counts(site));
     this.entries = sites.map((site) => ({ site, bytes: site[measure.field] }));
+    const ways = ["site", ...TRAITS.filter((trait) => new Set(sites.map((site) => site[trait] ?? null)).size > 1)];
+    this.by = ways.includes(this.wantedBy) ? this.wantedBy : "site";
+    choice($("rows-by"), ways.map((way) => [way, `By ${way}`]), this.by, (way) => {
+      this.wantedBy = way;
+      this.show();
+    });
+    $("merge").parentNode.hidden = this.by !== "site";
     if (figure === "footprint" && measure.instant) {
       const site = { kind: "unexplained", where: KINDS.unexplained, line: "", words: "unexplained", stack: [],
         current: device.current.unexplained, remainder: true };
@@ -82,10 +106,11 @@ class Sites {
     const { name, label } = this.measure;
     if (name === "leaks" && this.entries.some(({ bytes }) => bytes == null))
       return "Leaks are unknown, for the process had no normal end. \u201cLast seen\u201d shows what was live.";
-    if (!this.flame.root.bytes) return name === "leaks" ? "Nothing leaked." : "Nothing was held.";
+    if (!this.flame.root.bytes) return name === "leaks" ? "Nothing leaked." : name === "growth" ? "Nothing grew." : "Nothing was held.";
     const hits = sum(this.entries, ({ site, bytes }) => (site.found ? bytes : 0));
     const remainder = this.entries.find(({ site }) => site.remainder)?.bytes;
-    const what = { cumulative: "allocated over the whole run, which is no peak", leaks: "asked for and never freed" };
+    const what = { cumulative: "allocated over the whole run, which is no peak", leaks: "asked for and never freed",
+      growth: "gained by rising floors, after the warm-up" };
     return [
       html("b", {}, size(this.whole)),
       ` ${what[name] ?? label.toLowerCase().replace("oom", "OOM")}`,
@@ -97,9 +122,8 @@ class Sites {
   rows() {
     const zoomed = this.flame.focus !== this.flame.root;
     const entries = (zoomed ? this.flame.focus.items : this.entries).filter(({ site }) => site.found);
-    // As in the text: in a stripped program, one headline may stand for every site.
-    const named = (site) => this.subject.process.frames[site.stack[site.headlineAt]]?.function !== null;
-    const keyOf = ({ site }) => ($("merge").checked && named(site) ? `${site.kind}\n${site.owner}\n${placeOf(site)}` : site);
+    const keyOf = ({ site }) =>
+      site.remainder ? site : this.by !== "site" ? `${site.kind}\n${site[this.by] ?? ""}` : $("merge").checked ? site.row : site;
     const rowOf = (group) => {
       const add = (value) => (group.every((entry) => value(entry) == null) ? null : sum(group, value));
       const [current, leaked, total, calls] = ["current", "leaked", "total", "calls"].map((field) =>
@@ -125,11 +149,13 @@ class Sites {
       { title: "Share", show: (row) => span("dim", share(row.bytes, this.whole)) },
       this.figure === "footprint" && { title: "Kind", text: true, value: ({ site }) => site?.kind,
         show: ({ site }) => site && [swatch(colourOf(site.kind)), site.kind] },
-      this.figure !== "tensors" && { title: "Owner", text: true, value: ({ site }) => site?.owner },
-      { title: "Where", text: true, class: "long", value: ({ site }) => site?.where,
+      (this.figure !== "tensors" || this.subject.account.pools.length > 1) && { title: "Owner", text: true, value: ({ site }) => site?.owner },
+      this.by !== "site" && { title: capital(this.by), text: true, class: "long", value: ({ site }) => site?.[this.by],
+        show: ({ site }) => (!site ? "in all" : site.remainder ? site.where : (site[this.by] ?? span("dim", `(no ${this.by})`))) },
+      this.by === "site" && { title: "Where", text: true, class: "long", value: ({ site }) => site?.where,
         show: ({ site, group }) => !site ? "in all" : [
-          site.where, " ", span("dim", site.line),
-          group.some((entry) => entry.site.only_grows) && tag("alarm", "only grows"),
+          whereOf({ site, group }), " ", span("dim", site.line),
+          group.some((entry) => entry.site.grown > 0 || (entry.site.only_grows && !site.row.pool)) && tag("alarm", "only grows"),
           site.used === false && tag("alarm", "never used"),
           group.length > 1 && tag("dim", `${group.length} stacks`)] },
       { title: "Own peak", help: "The site's own maximum, at any time. Those of several stacks do not add up.",
@@ -168,7 +194,8 @@ class Sites {
     return [
       group.slice(0, STACKS_SHOWN).map(({ site, bytes }) => [
         html("p", {}, html("b", {}, size(bytes)), `, ${counted(site.calls, "call")} of ${site.api ?? "?"}`,
-          site.kernel && `, kernel ${site.kernel}`, span("dim", " (innermost frame first)")),
+          site.kernel && `, kernel ${site.kernel}`, site.operator && `, in ${site.operator}`,
+          span("dim", site.fromForward ? " (in the backward pass of this stack, innermost frame first)" : " (innermost frame first)")),
         html("ol", {}, this.frames(site), site.stack_cut && html("li", { class: "dim" }, "(deeper frames were not kept)")),
       ]),
       rest.length > 0 && html("button", { type: "button", onclick: more }, `Show more (${counted(rest.length, "stack")} left)`),
@@ -182,8 +209,8 @@ class Sites {
     site.stack.forEach((index, position) => {
       const frame = process.frames[index];
       const library = libraryAt(process, site, position);
-      const folded = !isShown(frame, library, this.level);
-      const line = html("li", { class: library ? "dim" : position === site.headlineAt ? "headline" : null },
+      const folded = !isShown(frame, library, this.level) && position !== site.rowAt;
+      const line = html("li", { class: position === site.rowAt ? "headline" : library ? "dim" : null },
         frameName(frame), " ", span("dim", frameLine(frame), frame.inlined && " (inlined)"));
       if (folded && runs.at(-1)?.folded) runs.at(-1).lines.push(line);
       else runs.push({ folded, lines: [line] });

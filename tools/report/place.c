@@ -62,6 +62,7 @@ static const char *native_callee(const struct stack *stack, int caller) {
         vt_or(vt_stub_kernel(vt_string(frame, "function")), vt_readable_frame(frame));
     if (vt_is_constructor(name))
         return vt_format("%.*s", (int)(vt_unqualified(name) - name - 2), name);
+    name += vt_starts(name, "__cuda") ? 2 : 0;
     return vt_ends(name, "_v2") ? vt_format("%.*s", (int)strlen(name) - 3, name) : name;
 }
 
@@ -91,6 +92,23 @@ const char *vt_pool_text(const char *name) {
     return vt_format("%s's %s", words->title, words->pool);
 }
 
+/* Before Python 3.12 a comprehension is a function, which its one caller names better. */
+static const char *caller_name(const struct stack *stack, const json_t *frame) {
+    const char *name = vt_readable_frame(frame);
+    for (int i = stack->split.at + 1; *name == '<' && vt_ends(name, "comp>") && frame_at(stack, i);
+         i++)
+        if (vt_is(frame_at(stack, i), "file", vt_string(frame, "file")))
+            name = vt_readable_frame(frame_at(stack, i));
+    return name;
+}
+
+static bool is_compiler(const struct stack *stack, const char *callee) {
+    for (int i = stack->split.at; callee && i-- > 0;)
+        if (vt_equal(vt_frame_compiler(frame_at(stack, i)), callee))
+            return true;
+    return false;
+}
+
 static const char *fixed_name(const json_t *item) {
     enum vt_kind kind = vt_kind_of(item);
     if (kind == VT_ROUNDING)
@@ -109,11 +127,15 @@ struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
     enum vt_kind kind = vt_kind_of(item);
     const char *layer = vt_string(item, "layer"), *operator= vt_string(item, "operator");
     naming.frame = vt_headline_frame(process, item);
+    /* A label says more than any function of the library that gave it. */
+    if (naming.label &&
+        !(vt_known(naming.frame, "file") && vt_frame_role(naming.frame) == VT_ROLE_OWN))
+        return (struct vt_naming){.label = naming.label};
     naming.inner = frame_at(&stack, stack.split.inner);
     naming.operator= stack.split.by_operator ? operator: NULL;
     naming.backward = vt_length(item, "forward") && naming.frame;
     if (naming.frame)
-        naming.caller = vt_readable_frame(naming.frame);
+        naming.caller = caller_name(&stack, naming.frame);
     else if (vt_flag(item, "backward"))
         naming.caller = "(backward thread)";
 
@@ -127,6 +149,8 @@ struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
         if (layer && vt_equal(naming.caller, "forward"))
             naming.caller = vt_format("%s.forward", layer);
     }
+    naming.compiled =
+        kind == VT_TENSORS && !naming.has_operators && is_compiler(&stack, naming.callee);
     if (kind == VT_LOCAL_MEMORY && vt_known(item, "kernel"))
         naming.callee = vt_readable(vt_string(item, "kernel"));
     if (!naming.callee && (kind != VT_TENSORS || !naming.caller))
@@ -145,12 +169,18 @@ static const char *squeeze(const char *name, int width) {
     return vt_shorten(name, width);
 }
 
+/* The caller is the answer, so it keeps its room, unless it only says that this is a script. */
 static const char *chain(const char *caller, const char *callee, int width) {
+    enum { LEAST_CALLEE = 12 };
     if (!caller || !callee)
         return squeeze(vt_printable(vt_or(caller, vt_or(callee, "?"))), width);
     caller = vt_printable(caller);
-    callee = squeeze(vt_printable(callee), VT_MAX(width - 3 - vt_width(caller), width / 2 + 2));
-    return vt_format("%s > %s", squeeze(caller, width - 3 - vt_width(callee)), callee);
+    callee = vt_printable(callee);
+    if (vt_equal(caller, "<module>") && vt_width(caller) + 3 + vt_width(callee) > width)
+        return squeeze(callee, width);
+    int least = VT_MIN(vt_width(vt_unqualified(callee)), LEAST_CALLEE);
+    caller = squeeze(caller, width - 3 - least);
+    return vt_format("%s > %s", caller, squeeze(callee, width - 3 - vt_width(caller)));
 }
 
 /* A tail is added as far as there is room for it to say something. */
@@ -203,6 +233,9 @@ const char *vt_place_text(const json_t *process, const json_t *item) {
 
 const char *vt_shown_owner(const json_t *process, const json_t *item) {
     const char *owner = vt_or(vt_string(item, "owner"), "?");
+    const char *pool = vt_pool_name(item);
+    if (pool && !vt_allocator_row(pool)->owner)
+        return vt_allocator_row(pool)->title;
     if (!vt_is(process, "program", owner) || vt_known(item, "library"))
         return owner;
     const json_t *headline = vt_stored_headline(process, item);

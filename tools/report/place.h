@@ -15,6 +15,7 @@ struct vt_naming {
     const json_t *inner; /* the library's frame at which the row was split */
     const char *operator; /* only where the row was split by it */
     bool backward;        /* `frame` is the forward line of a backward pass's allocation */
+    bool compiled;        /* the callee is a compiler, which has frames in only some of its calls */
     bool has_operators;   /* the callee runs operators, which a row may list */
 };
 

@@ -4,6 +4,7 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#include "base/text.h"
 #include "report/allocators.h"
 #include "report/place.h"
 
@@ -110,6 +111,7 @@ const char *vt_row_key(const json_t *process, const json_t *site, enum vt_by by)
     if (by != VT_BY_SITE)
         return vt_format("%s\n%s", vt_string(site, "kind"), vt_or(vt_trait_of(site, by), ""));
     struct vt_naming naming = vt_naming_of(process, site);
+    naming.callee = naming.compiled && naming.caller ? NULL : naming.callee;
     const char *owner = vt_pool_name(site) ? "" : owner_of(process, site, by);
     return vt_format("%s\n%s\n%s\n%s\n%s", vt_string(site, "kind"), owner,
                      vt_naming_text(naming, naming.operator, 4096), vt_or(naming.caller, ""),
@@ -238,6 +240,13 @@ const char *vt_row_text(const struct vt_row *row, int width) {
     return vt_naming_text(vt_naming_of(row->process, row->site), operators_of(row), width);
 }
 
+const char *vt_row_name(const struct vt_row *row, enum vt_by by, int width) {
+    if (by == VT_BY_SITE)
+        return vt_row_text(row, width);
+    const char *name = by == VT_BY_OWNER ? row->owner : by == VT_BY_KIND ? row->kind : row->name;
+    return name ? vt_shorten(vt_printable(name), width) : vt_format("(no %s)", vt_by_name(by));
+}
+
 const char *vt_row_line(const struct vt_row *row) {
-    return vt_frame_line(vt_headline_frame(row->process, row->site));
+    return vt_frame_line(vt_naming_of(row->process, row->site).frame);
 }

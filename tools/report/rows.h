@@ -94,6 +94,9 @@ struct vt_rows vt_measured_rows(const struct vt_group *group, vt_measure *measur
 /* What a row by site is called, in about `width` columns: "load_weights > cudaMalloc". */
 const char *vt_row_text(const struct vt_row *row, int width);
 
+/* The same for a row that was made in any way: its layer, its owner, "(no label)". */
+const char *vt_row_name(const struct vt_row *row, enum vt_by by, int width);
+
 /* "app.c:12", or "". */
 const char *vt_row_line(const struct vt_row *row);
 

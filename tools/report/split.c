@@ -9,7 +9,8 @@ struct entry {
     UT_hash_handle hh;
 };
 
-/* It holds a reference to its process, whose address therefore cannot come to mean another. */
+/* It holds references to its process and to that one's sites and failures, whose addresses
+ * therefore cannot come to mean others. */
 static struct decided {
     json_t *process;
     size_t frame_count;
@@ -120,7 +121,8 @@ static struct vt_split start(const struct vt_splitting *splitting, const json_t 
 }
 
 static double most_held(const json_t *site) {
-    static const char *const instants[] = {"at_peak", "at_max", "current", "at_last_oom"};
+    static const char *const instants[] = {"at_peak", "at_max", "current", "at_last_oom",
+                                           "at_time"};
     double most = 0;
     for (size_t i = 0; i < VT_COUNT(instants); i++)
         most = VT_MAX(most, vt_real(site, instants[i]));
@@ -144,7 +146,7 @@ static void weigh(const struct vt_splitting *splitting) {
 static void add_item(struct decided *decided, const json_t *item) {
     struct vt_splitting *splitting = &decided->splitting;
     struct entry *entry = &decided->entries[splitting->count];
-    entry->split = start(splitting, item);
+    entry->split = start(splitting, json_incref((json_t *)item));
     splitting->splits[splitting->count++] = &entry->split;
     HASH_ADD_PTR(decided->by_item, split.item, entry);
 }
@@ -175,6 +177,8 @@ static struct decided *decide(const json_t *process) {
 static void forget(struct decided *decided) {
     HASH_DEL(decisions, decided);
     HASH_CLEAR(hh, decided->by_item);
+    for (size_t i = 0; i < decided->splitting.count; i++)
+        json_decref((json_t *)decided->entries[i].split.item);
     json_decref(decided->process);
     free(decided->entries);
     free(decided->splitting.splits);
@@ -201,6 +205,27 @@ void vt_split_again(const json_t *process) {
         forget(decided);
 }
 
+/* To change a site is to put a copy in its place, and the copy stays in the same row. */
+static struct entry *follow_copies(struct decided *decided, const json_t *wanted) {
+    const json_t *sites = json_object_get(decided->process, "sites");
+    const json_t *failures = json_object_get(decided->process, "failures");
+    struct entry *found = NULL;
+    for (size_t i = 0, count = json_array_size(sites); i < decided->splitting.count; i++) {
+        struct entry *entry = &decided->entries[i];
+        json_t *item = i < count ? json_array_get(sites, i) : json_array_get(failures, i - count);
+        if (item == entry->split.item)
+            continue;
+        HASH_DEL(decided->by_item, entry);
+        json_decref((json_t *)entry->split.item);
+        entry->split.item = json_incref(item);
+        entry->split.stack =
+            json_object_get(item, vt_length(item, "forward") ? "forward" : "stack");
+        HASH_ADD_PTR(decided->by_item, split.item, entry);
+        found = item == wanted ? entry : found;
+    }
+    return found;
+}
+
 struct vt_split vt_split_of(const json_t *process, const json_t *item) {
     if (!process || !item)
         return (struct vt_split){.at = -1, .inner = -1};
@@ -215,7 +240,7 @@ struct vt_split vt_split_of(const json_t *process, const json_t *item) {
     }
     struct entry *entry;
     HASH_FIND_PTR(decided->by_item, &item, entry);
-    if (entry)
+    if (entry || (entry = follow_copies(decided, item)))
         return entry->split;
     struct vt_split split = start(&decided->splitting, item);
     vt_leave_wrappers(&decided->splitting, &split);

@@ -37,8 +37,11 @@ void vt_leave_wrappers(const struct vt_splitting *splitting, struct vt_split *sp
  * function that made that call. Where that has no name, only its callers tell sites apart. */
 static bool is_evidence(const struct vt_splitting *splitting, const struct vt_split *split) {
     enum vt_kind kind = vt_kind_of(split->item);
-    if (split->at < 0 || kind == VT_FIGURES || vt_pool_name(split->item))
+    if (split->at < 0 || vt_pool_name(split->item))
         return false;
+    if (kind == VT_FIGURES) /* a request that was refused */
+        return vt_is_oom(split->item) && vt_known(split->item, "bytes") &&
+               !vt_known(split->item, "for_pool");
     return vt_kind_asked(kind) || kind == VT_TENSORS || kind == VT_GRAPHS || kind == VT_OBJECTS ||
            !vt_known(vt_facts_at(splitting, split, split->at)->json, "function");
 }

@@ -1,6 +1,7 @@
 /* One screen of `top`, as text. */
 #include "base/text.h"
 #include "export/export.h"
+#include "report/allocators.h"
 #include "top/top.h"
 #include "view/parts.h"
 #include "vramtrack/timeline.h"
@@ -103,6 +104,24 @@ static void draw_kinds(struct drawing *drawing, const json_t *current) {
         line(drawing, VT_PLAIN, text);
 }
 
+/* The rows of a pool are its blocks, and the footprint's list has the pool as one row. */
+static void draw_pools(struct drawing *drawing) {
+    VT_EACH(allocator, drawing->device, "allocators") {
+        const struct vt_allocator_row *words = vt_allocator_row(vt_string(allocator, "name"));
+        const char *text = vt_format("%s:", words->title);
+        if (vt_known(allocator, "reserved_now"))
+            text = vt_format("%s %s reserved,", text, vt_size(vt_real(allocator, "reserved_now")));
+        if (vt_known(allocator, "current"))
+            line(drawing, VT_PLAIN,
+                 vt_format("%s %s of %s, at most %s%s", text,
+                           vt_size(vt_real(allocator, "current")), words->blocks,
+                           vt_size(vt_real(allocator, "peak")),
+                           drawing->top->tensors  ? ""
+                           : drawing->interactive ? " (t lists them)"
+                                                  : " (--tensors lists them)"));
+    }
+}
+
 /* From the outermost; NULL for none. */
 static const char *open_phases(const struct vt_ledger *ledger) {
     const char *text = NULL;
@@ -127,13 +146,15 @@ static void draw_head(struct drawing *drawing) {
     const char *how =
         vt_is(figures, "meter", "process") ? "as nvidia-smi counts this process" : "of known kinds";
     line(drawing, VT_BOLD,
-         vt_format("%s %s, peak %s, %s", drawing->watch->pid ? "now" : "last",
+         vt_format("%s %s, peak %s%s, %s", drawing->watch->pid ? "now" : "last",
                    vt_size(vt_figure(figures, "current", figure)),
+                   vt_flag(figures, "peak_is_bound") ? "at least " : "",
                    vt_size(vt_figure(figures, "max", figure)),
                    drawing->device               ? how
                    : vt_equal(figure, "tensors") ? "of tensors"
                                                  : "pinned"));
     draw_kinds(drawing, json_object_get(figures, "current"));
+    draw_pools(drawing);
 
     const struct vt_ledger *ledger = &drawing->watch->ledger;
     const char *phases = open_phases(ledger);
@@ -196,7 +217,6 @@ static const char *size_of(const struct vt_live_row *row) {
 static void add_list(const struct drawing *drawing, struct vt_table *table, struct list list,
                      bool growing) {
     const struct vt_top *top = drawing->top;
-    const json_t *process = drawing->watch->names.process;
     bool has_choice = drawing->interactive && growing == top->chosen_among_growing;
     int first = 0;
     for (int i = 0; has_choice && i < list.count; i++)
@@ -205,14 +225,15 @@ static void add_list(const struct drawing *drawing, struct vt_table *table, stru
     bool wide = vt_screen_width() >= 80;
     VT_ROW(table, " ", growing ? "growing" : "largest",
            vt_format("in %.0f s", VT_MAX(drawing->watch->read_at - drawing->watch->since, 1)),
-           wide ? "what" : "", "where");
+           wide ? "what" : "", top->by == VT_BY_SITE ? "where" : vt_by_name(top->by));
     vt_table_style(table, -1, VT_DIM);
     for (int i = first; i < first + list.shown; i++) {
         const struct vt_live_row *row = list.rows[i];
+        struct vt_row named = vt_watch_row(drawing->watch, row);
         VT_ROW(table, has_choice && row == top->chosen ? ">" : " ", size_of(row),
                row->growth ? vt_signed_size((double)row->growth) : "",
-               wide ? vt_kind_name(row->kind) : "", vt_calls_text(process, row->site, WHERE_WIDTH),
-               vt_basename(vt_frame_line(vt_headline_frame(process, row->site))));
+               wide ? vt_kind_name(row->kind) : "", vt_row_name(&named, top->by, WHERE_WIDTH),
+               top->by == VT_BY_SITE ? vt_basename(vt_row_line(&named)) : NULL);
         vt_table_style(table, 3, vt_kind_style(vt_kind_name(row->kind)));
     }
 }

@@ -49,7 +49,7 @@ static const char *keys_of(const struct vt_top *top) {
 /* `*skipped` is how far a stack has been scrolled. It opens with the user's own line in sight. */
 static void draw(struct vt_top *top, int *skipped) {
     if (top->watches)
-        vt_watch_gather(top->shown.watch);
+        vt_watch_gather(top->shown.watch, top->by);
     struct vt_kept mark = vt_keep_mark();
     char *text;
     size_t size;

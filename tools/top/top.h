@@ -18,6 +18,7 @@ struct vt_top {
     struct vt_watch *watches;
 
     struct vt_subject shown;
+    enum vt_by by;
     bool tensors;                     /* list their sites, not the footprint's */
     const struct vt_live_row *chosen; /* NULL: the first */
     bool chosen_among_growing, has_moved;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "ledger/live.h"
-#include "report/model.h"
+#include "report/split.h"
 #include "top/find.h"
 
 /* Growth is counted over one to two of these. */
@@ -20,7 +20,7 @@ struct level {
 struct vt_live_site {
     vt_ref ref;
     struct level old, next_old;
-    const json_t *json;
+    json_t *json; /* NULL until it has held anything */
     struct vt_live_row *row;
 };
 
@@ -90,6 +90,7 @@ bool vt_watch_read(struct vt_watch *watch) {
             watch->pid = 0;
         struct vt_conversion conversion = vt_conversion_begin(&watch->ledger);
         vt_convert_devices(&conversion);
+        vt_convert_allocators(&conversion);
         json_decref(watch->now);
         watch->now = vt_conversion_end(&conversion);
     }
@@ -97,36 +98,78 @@ bool vt_watch_read(struct vt_watch *watch) {
     return fine;
 }
 
-static void name_site(struct vt_watch *watch, struct vt_live_site *site,
-                      const struct vt_site_record *record) {
+/* Returns whether there were new sites. */
+static bool name_sites(struct vt_watch *watch) {
     const json_t *process = watch->names.process;
-    vt_convert_one_site(&watch->names, record);
-    site->json = json_array_get(json_object_get(process, "sites"), vt_length(process, "sites") - 1);
-    int device = vt_known(site->json, "device") ? (int)vt_int(site->json, "device") : VT_HOST;
-    /* In a stripped program one headline may stand for every site. */
-    const json_t *headline = vt_headline_frame(process, site->json);
-    const char *key = vt_format("%d %d %u %s %s %s", device, record->kind,
-                                headline && !vt_known(headline, "function") ? site->ref : 0,
-                                vt_or(vt_string(site->json, "owner"), ""),
-                                vt_calls_text(process, site->json, 4096), vt_frame_line(headline));
-    HASH_FIND_STR(watch->rows, key, site->row);
-    if (site->row)
-        return;
-    site->row = vt_keep(sizeof *site->row);
-    *site->row = (struct vt_live_row){.device = device, .kind = record->kind};
-    HASH_ADD_KEYPTR(hh, watch->rows, key, strlen(key), site->row);
+    size_t before = vt_length(process, "sites");
+    for (size_t i = 0; i < watch->site_count; i++) {
+        if (watch->sites[i].json || !vt_site_is_reported(record_of(watch, i)))
+            continue;
+        vt_convert_one_site(&watch->names, record_of(watch, i));
+        watch->sites[i].json =
+            json_array_get(json_object_get(process, "sites"), vt_length(process, "sites") - 1);
+    }
+    return vt_length(process, "sites") > before;
 }
 
-void vt_watch_gather(struct vt_watch *watch) {
+static struct vt_live_row *row_for(struct vt_watch *watch, const json_t *site) {
+    int device = vt_known(site, "device") ? (int)vt_int(site, "device") : VT_HOST;
+    const char *key = vt_format("%d %s %s", device, vt_string(site, "kind"),
+                                vt_row_key(watch->names.process, site, watch->by));
+    struct vt_live_row *row;
+    HASH_FIND_STR(watch->rows, key, row);
+    if (!row) {
+        row = vt_checked(malloc(sizeof *row + strlen(key) + 1));
+        *row = (struct vt_live_row){.device = device, .kind = vt_kind_of(site)};
+        HASH_ADD_KEYPTR(hh, watch->rows, memcpy(row + 1, key, strlen(key) + 1), strlen(key), row);
+    }
+    return row;
+}
+
+/* A new site may show that a function is a wrapper, which moves the old sites too. */
+static void make_rows(struct vt_watch *watch) {
+    for (size_t i = 0; i < watch->site_count; i++)
+        if (watch->sites[i].json)
+            vt_set(watch->sites[i].json, "current", json_integer(record_of(watch, i)->current));
+    vt_split_again(watch->names.process);
+    for (size_t i = 0; i < watch->site_count; i++) {
+        struct vt_kept mark = vt_keep_mark();
+        if (watch->sites[i].json)
+            watch->sites[i].row = row_for(watch, watch->sites[i].json);
+        vt_keep_release(mark);
+    }
+}
+
+struct vt_row vt_watch_row(const struct vt_watch *watch, const struct vt_live_row *live) {
+    struct vt_row row = {.bytes = (double)live->bytes,
+                         .kind = vt_kind_name(live->kind),
+                         .owner = vt_row_key(watch->names.process, live->site, VT_BY_OWNER),
+                         .name = vt_trait_of(live->site, watch->by),
+                         .process = watch->names.process,
+                         .site = live->site};
+    for (size_t i = 0; i < watch->site_count; i++) {
+        if (watch->sites[i].row != live)
+            continue;
+        struct vt_part *part = vt_keep(sizeof *part);
+        *part = (struct vt_part){row.process, watch->sites[i].json,
+                                 (double)record_of(watch, i)->current, row.parts};
+        row.parts = part;
+    }
+    return row;
+}
+
+void vt_watch_gather(struct vt_watch *watch, enum vt_by by) {
+    if (name_sites(watch) || by != watch->by) {
+        watch->by = by;
+        make_rows(watch);
+    }
     for (struct vt_live_row *row = watch->rows; row; row = row->hh.next)
         *row = (struct vt_live_row){.device = row->device, .kind = row->kind, .hh = row->hh};
     for (size_t i = 0; i < watch->site_count; i++) {
         struct vt_live_site *site = &watch->sites[i];
         const struct vt_site_record *record = record_of(watch, i);
-        if (!vt_site_is_reported(record))
-            continue;
         if (!site->row)
-            name_site(watch, site, record);
+            continue;
         struct vt_live_row *row = site->row;
         row->bytes += record->current;
         row->calls += record->calls;
@@ -163,7 +206,13 @@ struct vt_watch *vt_watch_open(const char *path, pid_t pid) {
 }
 
 void vt_watch_close(struct vt_watch *watch) {
+    struct vt_live_row *row = watch->rows;
     HASH_CLEAR(hh, watch->rows);
+    for (struct vt_live_row *next; row; row = next) {
+        next = row->hh.next;
+        free(row);
+    }
+    vt_split_again(watch->names.process);
     json_decref(vt_conversion_end(&watch->names));
     json_decref(watch->now);
     vt_ledger_close(&watch->ledger);

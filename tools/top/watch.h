@@ -7,8 +7,9 @@
 #include <uthash.h>
 
 #include "convert/convert.h"
+#include "report/rows.h"
 
-/* The sites of one kind and one line of code. */
+/* The sites of one kind that are one row of a report. */
 struct vt_live_row {
     int device; /* an ordinal, or VT_HOST */
     enum vt_kind kind;
@@ -32,6 +33,7 @@ struct vt_watch {
     struct vt_live_site *sites;
     size_t site_count;
     struct vt_live_row *rows;
+    enum vt_by by;                     /* what makes those */
     double since, next_since, read_at; /* growth is counted from the first, in seconds */
 
     struct vt_watch *prev, *next;
@@ -44,7 +46,10 @@ struct vt_watch *vt_watch_open(const char *path, pid_t pid);
 bool vt_watch_read(struct vt_watch *watch);
 
 /* Brings the rows up to date. It names new sites, which takes lasting memory from vt_keep. */
-void vt_watch_gather(struct vt_watch *watch);
+void vt_watch_gather(struct vt_watch *watch, enum vt_by by);
+
+/* A live row as a report would have it, for its name. */
+struct vt_row vt_watch_row(const struct vt_watch *watch, const struct vt_live_row *live);
 
 void vt_watch_close(struct vt_watch *watch);
 

@@ -16,8 +16,9 @@ struct vt_view {
 /* A site's key for its bytes at some instant, and how a heading says that instant. */
 struct vt_instant {
     const char *field, *heading;
+    bool gains; /* the bytes are changes, and may be negative */
 };
-#define VT_AT_PEAK ((struct vt_instant){"at_peak", "at peak"})
+#define VT_AT_PEAK ((struct vt_instant){.field = "at_peak", .heading = "at peak"})
 
 /* tables.c: "12%", or "" if there is no whole. */
 const char *vt_share(double bytes, double whole);
@@ -33,6 +34,10 @@ size_t vt_show_sum(const struct vt_view *view, const struct vt_group *group,
 void vt_show_tensors(const struct vt_view *view, const struct vt_group *group,
                      struct vt_instant instant);
 
+/* The rows of a kind that is beside the footprint, if it has any. */
+void vt_show_kind(const struct vt_view *view, const struct vt_group *group,
+                  struct vt_instant instant, enum vt_kind kind);
+
 /* account.c; `exact` says that the footprint is the figure of nvidia-smi */
 void vt_show_account(const struct vt_view *view, const struct vt_group *group, bool exact);
 void vt_show_unseen_pools(const struct vt_view *view, const struct vt_group *group);
@@ -40,7 +45,8 @@ void vt_show_unseen_pools(const struct vt_view *view, const struct vt_group *gro
 /* A line, or with --by category a table. Returns whether it was the table. */
 bool vt_show_categories(const struct vt_view *view, const struct vt_group *group);
 
-/* leaks.c, phases.c and stacks.c */
+/* moment.c, leaks.c, phases.c and stacks.c */
+void vt_show_moment(const struct vt_view *view, const struct vt_group *group);
 void vt_show_leaks(const struct vt_view *view, const struct vt_group *group);
 void vt_show_phases(const struct vt_view *view, const struct vt_group *group);
 void vt_add_stack(struct vt_table *table, const json_t *process, const json_t *item);

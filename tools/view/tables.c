@@ -18,12 +18,6 @@ const char *vt_share(double bytes, double whole) {
     return bytes > 0 && bytes < whole / 200 ? "<1%" : vt_format("%.0f%%", 100 * bytes / whole);
 }
 
-static const char *size_of(const struct vt_row *row) {
-    if (row->unknown && row->bytes == 0)
-        return "unknown";
-    return vt_format("%s%s", row->unknown ? ">" : row->estimate ? "~" : "", vt_size(row->bytes));
-}
-
 /* The folders go first when it is too long: the name and the line matter most. */
 static const char *line_of(const struct vt_row *row) {
     const char *line = vt_row_line(row);
@@ -34,14 +28,10 @@ static const char *owner_of(const struct vt_row *row) {
     return vt_shorten(vt_or(row->owner, "several"), OWNER_WIDTH);
 }
 
+/* Without a line, the name runs on into that column. */
 static const char *name_of(const struct vt_row *row, enum vt_by by) {
-    int width = CALLS_WIDTH + spare_width() / 2;
-    if (by == VT_BY_SITE)
-        return vt_row_text(row, width);
-    if (by == VT_BY_OWNER || by == VT_BY_KIND)
-        return by == VT_BY_OWNER ? owner_of(row) : row->kind;
-    return row->name ? vt_shorten(vt_printable(row->name), width)
-                     : vt_format("(no %s)", vt_by_name(by));
+    return vt_row_name(row, by,
+                       CALLS_WIDTH + spare_width() / 2 + (*vt_row_line(row) ? 0 : LINE_WIDTH / 2));
 }
 
 static const char *counted(const struct vt_row *row) {
@@ -61,22 +51,42 @@ struct layout {
     double whole;
     bool tensors; /* it has their columns */
     bool owners;  /* its tensors have several */
+    bool gains;
 };
 
+static const char *amount(const struct layout *layout, double bytes) {
+    return layout->gains ? vt_signed_size(bytes) : vt_size(bytes);
+}
+
+/* Gains and losses cancel, so a share of their sum would mean nothing. */
+static const char *share_of(const struct layout *layout, double bytes) {
+    return layout->gains ? "" : vt_share(bytes, layout->whole);
+}
+
+static const char *size_of(const struct layout *layout, const struct vt_row *row) {
+    if (row->unknown && row->bytes == 0)
+        return "unknown";
+    return vt_format("%s%s",
+                     row->unknown    ? ">"
+                     : row->estimate ? "~"
+                                     : "",
+                     amount(layout, row->bytes));
+}
+
 static void add_row(struct layout *layout, const struct vt_row *row) {
-    const char *part = row->unknown ? "" : vt_share(row->bytes, layout->whole);
+    const char *part = row->unknown ? "" : share_of(layout, row->bytes);
     const char *name = name_of(row, layout->by);
     const char *line = layout->by == VT_BY_SITE ? line_of(row) : NULL;
     const char *total = vt_size(row->total), *calls = vt_format("%lld", (long long)row->calls);
     if (layout->owners)
-        VT_ROW(&layout->table, size_of(row), part, total, calls, owner_of(row), name, line);
+        VT_ROW(&layout->table, size_of(layout, row), part, total, calls, owner_of(row), name, line);
     else if (layout->tensors)
-        VT_ROW(&layout->table, size_of(row), part, total, calls, name, line);
+        VT_ROW(&layout->table, size_of(layout, row), part, total, calls, name, line);
     else if (layout->by == VT_BY_SITE)
-        VT_ROW(&layout->table, size_of(row), part, counted(row), owner_of(row), name, line);
+        VT_ROW(&layout->table, size_of(layout, row), part, counted(row), owner_of(row), name, line);
     else
-        VT_ROW(&layout->table, size_of(row), part, vt_or(row->kind, "several"), owner_of(row),
-               layout->by > VT_BY_KIND ? name : NULL);
+        VT_ROW(&layout->table, size_of(layout, row), part, vt_or(row->kind, "several"),
+               owner_of(row), layout->by > VT_BY_KIND ? name : NULL);
     vt_table_style(&layout->table, 0, VT_BOLD);
     vt_table_style(&layout->table, 2, layout->tensors ? VT_PLAIN : vt_kind_style(row->kind));
 }
@@ -96,7 +106,7 @@ static size_t add_rows(const struct vt_view *view, struct layout *layout, struct
     double rest = 0;
     for (size_t i = shown; i < rows.count; i++)
         rest += rows.rows[i]->bytes;
-    const char *cells[VT_TABLE_COLUMNS] = {vt_size(rest), vt_share(rest, layout->whole)};
+    const char *cells[VT_TABLE_COLUMNS] = {amount(layout, rest), share_of(layout, rest)};
     cells[layout->tensors ? 4 : 2] = vt_format("%zu more row%s (--top N)", rows.count - shown,
                                                vt_plural((int64_t)(rows.count - shown)));
     vt_table_add(&layout->table, cells);
@@ -107,9 +117,10 @@ static const char *column_title(enum vt_by by) {
     return by == VT_BY_SITE ? "where" : vt_by_name(by);
 }
 
-static struct layout site_layout(const char *heading, enum vt_by by, double whole) {
-    struct layout layout = {.table.alignment = "rrllll", .by = by, .whole = whole};
-    VT_ROW(&layout.table, heading, "share", "what", "who",
+static struct layout site_layout(struct vt_instant instant, enum vt_by by, double whole) {
+    struct layout layout = {
+        .table.alignment = "rrllll", .by = by, .whole = whole, .gains = instant.gains};
+    VT_ROW(&layout.table, instant.heading, instant.gains ? "" : "share", "what", "who",
            by == VT_BY_OWNER || by == VT_BY_KIND ? NULL : column_title(by));
     vt_table_style(&layout.table, -1, VT_DIM);
     return layout;
@@ -122,7 +133,8 @@ static void print(const struct vt_view *view, const struct layout *layout) {
 
 void vt_show_rows(const struct vt_view *view, struct vt_rows rows, const char *heading,
                   double whole) {
-    struct layout layout = site_layout(heading, view->options.by, whole);
+    struct layout layout =
+        site_layout((struct vt_instant){.heading = heading}, view->options.by, whole);
     add_rows(view, &layout, rows);
     print(view, &layout);
 }
@@ -137,15 +149,24 @@ size_t vt_show_sum(const struct vt_view *view, const struct vt_group *group,
     enum vt_by by = fitting(view->options.by, group, VT_SUM_KINDS);
     struct vt_rows rows = vt_rows(group, VT_SUM_KINDS, instant.field, by);
     struct layout layout =
-        site_layout(instant.heading, by, rows.bytes + (isnan(unexplained) ? 0 : unexplained));
+        site_layout(instant, by, rows.bytes + (isnan(unexplained) ? 0 : unexplained));
     size_t lines = add_rows(view, &layout, rows);
     if (isnan(unexplained))
         VT_ROW(&layout.table, "unknown", "", "unexplained");
     else
-        VT_ROW(&layout.table, vt_size(unexplained), vt_share(unexplained, layout.whole),
+        VT_ROW(&layout.table, amount(&layout, unexplained), share_of(&layout, unexplained),
                "unexplained");
     print(view, &layout);
     return lines;
+}
+
+void vt_show_kind(const struct vt_view *view, const struct vt_group *group,
+                  struct vt_instant instant, enum vt_kind kind) {
+    enum vt_by by = fitting(view->options.by, group, VT_KIND_BIT(kind));
+    struct vt_rows rows = vt_rows(group, VT_KIND_BIT(kind), instant.field, by);
+    struct layout layout = site_layout(instant, by, rows.bytes);
+    if (add_rows(view, &layout, rows))
+        print(view, &layout);
 }
 
 void vt_show_tensors(const struct vt_view *view, const struct vt_group *group,
@@ -154,17 +175,19 @@ void vt_show_tensors(const struct vt_view *view, const struct vt_group *group,
     struct vt_rows rows = vt_rows(group, VT_KIND_BIT(VT_TENSORS), instant.field, by);
     if (!rows.count)
         return;
-    struct layout layout = {
-        .table.alignment = "rrrrlll", .by = by, .whole = rows.bytes, .tensors = true};
+    struct layout layout = {.table.alignment = "rrrrlll",
+                            .by = by,
+                            .whole = rows.bytes,
+                            .tensors = true,
+                            .gains = instant.gains};
     for (size_t i = 0; by != VT_BY_OWNER && by != VT_BY_ALLOCATOR && i < rows.count; i++)
         layout.owners |= !vt_equal(rows.rows[i]->owner, rows.rows[0]->owner);
     const char *blocks = vt_blocks_word(group);
-    const char *title =
-        vt_format("%s, %s", column_title(by),
-                  vt_equal(instant.field, "at_peak") ? vt_format("at the %s' peak", blocks)
-                                                     : instant.heading);
-    VT_ROW(&layout.table, blocks, "share", "cumulative", "calls", layout.owners ? "who" : title,
-           layout.owners ? title : NULL);
+    const char *title = column_title(by);
+    if (vt_equal(instant.field, "at_peak"))
+        title = vt_format("%s, at the %s' peak", title, blocks);
+    VT_ROW(&layout.table, blocks, instant.gains ? "" : "share", "cumulative", "calls",
+           layout.owners ? "who" : title, layout.owners ? title : NULL);
     vt_table_style(&layout.table, -1, VT_DIM);
     add_rows(view, &layout, rows);
     print(view, &layout);

@@ -119,6 +119,10 @@ static void show_gpu(struct vt_view view, const struct vt_group *groups,
         vt_show_leaks(&view, group);
         return;
     }
+    if (view.options.moment) {
+        vt_show_moment(&view, group);
+        return;
+    }
     vt_styled_paragraph(view.out, VT_BOLD, answer(group));
     vt_show_growth(&view, group);
     show_peak(view, group);
@@ -152,7 +156,7 @@ static int show_gpus(struct vt_view view) {
     }
     bool several = vt_length(view.report, "processes") > 1;
     bool all = count <= (several ? 1 : GPUS_IN_FULL) || view.options.top || view.options.leaks ||
-               view.options.stacks;
+               view.options.stacks || view.options.moment;
     if (!view.options.top && count > 1 && !view.options.leaks)
         view.top = VT_MAX(view.top / 2, 3);
     DL_FOREACH(groups, group) {
@@ -198,16 +202,19 @@ static const char *peak_rss(const struct vt_group *host) {
 static void show_host(const struct vt_view *view, int gpus) {
     const struct vt_group *host = vt_host_group(view->report);
     double tensors = vt_group_figure(host, "max", "tensors");
-    if (tensors > 0 || (view->options.leaks && holds_anything(host))) {
+    bool in_full = view->options.leaks || view->options.moment;
+    bool has_rows = view->options.moment ? vt_rows(host, ~0U, "at_time", VT_BY_KIND).count
+                                         : in_full && holds_anything(host);
+    if (tensors > 0 || has_rows) {
         if (gpus)
             fputc('\n', view->out);
         vt_paragraph(view->out, vt_format("vramtrack: %s, CPU", who(host)));
     } else if (!gpus) {
         vt_paragraph(view->out, vt_format("vramtrack: %s took no GPU memory", who(host)));
     }
-    if (view->options.leaks) {
-        if (holds_anything(host))
-            vt_show_leaks(view, host);
+    if (in_full) {
+        if (tensors > 0 || has_rows)
+            (view->options.leaks ? vt_show_leaks : vt_show_moment)(view, host);
         return;
     }
     if (tensors > 0) {
@@ -242,14 +249,15 @@ void vt_write_text(FILE *out, const json_t *report, struct vt_text_options optio
     struct vt_view view = {out, report, options, options.top ? (size_t)options.top : SCREEN_ROWS};
     if (options.leaks && !options.top)
         view.top = SIZE_MAX - 1;
-    bool fatal = !options.leaks && vt_show_fatal_failure(&view);
-    bool several = !options.leaks && options.device < 0 && vt_show_processes(&view);
+    bool summary = !options.leaks && !options.moment;
+    bool fatal = summary && vt_show_fatal_failure(&view);
+    bool several = summary && options.device < 0 && vt_show_processes(&view);
     if ((fatal || several) && !options.top)
         view.top /= 2;
     int gpus = show_gpus(view);
     if (options.device < 0 || !gpus)
         show_host(&view, gpus);
-    if (!options.leaks) {
+    if (summary) {
         vt_show_idle_contexts(&view);
         vt_show_failures(&view);
     }
@@ -257,6 +265,6 @@ void vt_write_text(FILE *out, const json_t *report, struct vt_text_options optio
     vt_show_gaps(&view);
     vt_show_suppressed(&view);
     vt_show_sentences(&view, "notes");
-    if (!options.leaks)
+    if (summary)
         vt_show_sentences(&view, "advice");
 }

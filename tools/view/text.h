@@ -9,6 +9,8 @@ struct vt_text_options {
     enum vt_by by;
     int device; /* an ordinal; -1: all */
     bool leaks, stacks;
+    const char *moment; /* what vt_choose_moment returned; NULL: show the peak */
+    bool since;         /* its figures are gains */
 };
 
 #define VT_TEXT_DEFAULTS ((struct vt_text_options){.device = -1})

@@ -1,0 +1,17 @@
+/* What the page needs of one process, beyond the report's own JSON. The command works it out, so
+ * that the page has the rows and the words of every other view. */
+#ifndef VT_PAGE_PROCESS_H
+#define VT_PAGE_PROCESS_H
+
+#include "report/model.h"
+
+/* Returns {rows, row_of, names, accounts}:
+ *
+ *   rows       [{where, line, owner, frame, pool, operators}]; `frame` indexes the process's
+ * frames, and `operators` says that those of the row's sites should follow `where` row_of     for
+ * each site, the index of its row names      readable names by frame index, where they are not the
+ * frames' own accounts   by ordinal, or "host": {blocks, pools: [{name, title, blocks, reserved,
+ * peak, reserved_figure, in_use_figure, remark}], categories} */
+json_t *vt_page_process(const json_t *process);
+
+#endif
