@@ -24,14 +24,35 @@ static bool is_probe(const json_t *process, const json_t *failure) {
            !vt_is(failure, "owner", vt_string(process, "program"));
 }
 
+/* A pool of the program's own does not tell of its failures. But a request from the very call that
+ * took its segments is its own. */
+static bool is_for_segment_of(const struct vt_oom_case *c, const char *pool) {
+    VT_EACH(site, vt_known(c->failure, "for_pool") ? NULL : c->process, "sites")
+        if (vt_is(site, "pool", pool) && vt_is(site, "api", vt_string(c->failure, "api")) &&
+            vt_is(site, "owner", vt_string(c->failure, "owner")) &&
+            vt_equal(vt_or(vt_string(site, "entry"), ""),
+                     vt_or(vt_string(c->failure, "entry"), "")) &&
+            vt_stored_headline(c->process, site) == vt_stored_headline(c->process, c->failure))
+            return true;
+    return false;
+}
+
+static const json_t *refuser_of(const struct vt_oom_case *c) {
+    VT_EACH(pool, c->verdict, "pools")
+        if (vt_flag(pool, "refused"))
+            return pool;
+    VT_EACH(pool, c->verdict, "pools")
+        if (is_for_segment_of(c, vt_string(pool, "name")))
+            return pool;
+    return NULL;
+}
+
 /* With a meter that sees only the whole GPU, what this process holds may be rated too high. The
  * excess then comes off the kinds that were estimated. */
 static void divide(struct vt_oom_case *c, const json_t *figures) {
     double footprint = vt_real(figures, "footprint"), in_pools = 0;
-    VT_EACH(pool, c->verdict, "pools") {
+    VT_EACH(pool, c->verdict, "pools")
         in_pools += vt_real(pool, "unused");
-        c->refuser = vt_flag(pool, "refused") ? pool : c->refuser;
-    }
     double allocated = vt_real(figures, "allocated");
     in_pools = VT_MIN(in_pools, VT_MAX(allocated - vt_real(figures, "tensors"), 0));
     double ours = VT_MIN(footprint, VT_MAX(c->total - c->free, 0));
@@ -78,6 +99,7 @@ static void judge(const json_t *process, const json_t *failure, json_t *verdict)
     int64_t pages =
         (VT_MAX(vt_int(verdict, "bytes"), vt_int(verdict, "segment_bytes")) + PAGE - 1) / PAGE;
     c.need = (double)pages * PAGE;
+    c.refuser = refuser_of(&c);
     divide(&c, figures);
     vt_set(verdict, "sizes", sizes_json(&c, figures));
     if (vt_cause_too_large(&c) || vt_cause_fragmented(&c) || vt_cause_limit(&c) ||

@@ -41,7 +41,7 @@ static double usable(const struct vt_oom_case *c) {
 }
 
 static bool driver_refused(const struct vt_oom_case *c) {
-    return !c->refuser || vt_known(c->verdict, "segment_bytes");
+    return !vt_flag(c->refuser, "refused") || vt_known(c->verdict, "segment_bytes");
 }
 
 static bool a_piece_fitted(const struct vt_oom_case *c) {
@@ -119,9 +119,9 @@ bool vt_cause_limit(const struct vt_oom_case *c) {
         double bytes = vt_known(c->refuser, "limit") ? vt_real(c->refuser, "limit")
                        : cap.is_reserved_at_once     ? reserved
                                                      : 0;
-        double wanted = vt_real(c->refuser, "in_use") + c->need;
-        if (!cap.is_reserved_at_once)
-            wanted = VT_MIN(reserved + c->need, reserved + c->free);
+        /* A pool that is one segment would gain its new bytes at the end of its largest piece. */
+        double wanted = reserved + c->need -
+                        (cap.is_reserved_at_once ? vt_real(c->refuser, "largest_free") : 0);
         blame(c, c->refuser);
         return give_limit(c, name_of(c->refuser), cap.name, bytes,
                           vt_remedy_for_cap(cap, wanted, c->total));

@@ -108,7 +108,7 @@ struct vt_cap vt_cap_of(const json_t *process, const char *pool) {
 
 const char *vt_remedy_for_cap(struct vt_cap cap, double wanted, double total) {
     if (!cap.is_fraction)
-        return vt_format("Raise that to %s or more.", vt_size(wanted));
+        return vt_format("Raise that limit to %s or more.", vt_size(wanted));
     int64_t percent = (int64_t)VT_MIN(100 * wanted / total + 1, 100);
-    return vt_format("Raise that to %.2f or more.", (double)percent / 100);
+    return vt_format("Raise %s to %.2f or more.", cap.name, (double)percent / 100);
 }

@@ -30,51 +30,13 @@ function splitOf(figures) {
       style: { flex: `${(1000 * figures[kind]) / figures.footprint} 1 0` } }));
 }
 
-function showHeadline(subject) {
-  const { device } = subject;
-  const peak = peakOf(subject);
-  const [figure] = figureNames(subject);
-  let how = device?.meter === "process" ? "at peak, as nvidia-smi counts this process" : "at peak, of known kinds";
-  if (!device) how = figure === "tensors" ? "of CPU tensors at peak" : "of pinned host memory at peak";
-  fill($("peak"), !figure ? "No GPU memory" : device && peak >= 10 * MIB ? `${fixed(peak / MIB, 0)} MiB` : size(peak));
-  fill($("how"), figure ? how : "was taken by this process");
-  $("split").hidden = $("kinds").hidden = !device;
-  if (!device) return;
-  fill($("split"), splitOf(device.peak));
-  const shown = (kind) => device.peak[kind] || device.peak[kind] === null || kind === "unexplained";
-  fill($("kinds"), Object.keys(KINDS).filter(shown).map((kind) =>
-    html("li", { title: KINDS[kind], "data-kind": kind }, swatch(kind), `${kind} `, html("b", {}, size(device.peak[kind])), " ",
-      span("dim", share(device.peak[kind], peak)))));
-}
-
-function showFacts(subject) {
-  const { process, device } = subject;
-  const { max, current } = figuresOf(subject);
-  const [figure, ...beside] = figureNames(subject);
-  const own = process.sites.filter((site) => site.device === device?.ordinal && site.kind === "allocated");
-  // PyTorch never frees its segments.
-  const leaks = own.filter((site) => site.owner !== "PyTorch");
-  const titles = { tensors: "Tensors' peak", managed: "Managed, apart", imported: "Imported, apart", pinned: "Pinned" };
-  const facts = [
-    max.reserved > 0 && ["PyTorch reserved", size(max.reserved)],
-    ...beside.map((name) => [titles[name], size(max[name])]),
-    figure && current && [process.complete ? "At exit" : "Last seen", size(current[figure])],
-    leaks.length > 0 && ["Leaked", size(leaks.some((site) => site.leaked == null) ? null : sum(leaks, (site) => site.leaked))],
-    device?.total > 0 && ["Of the GPU", `${share(device.peak.footprint, device.total)} of ${size(device.total)}`],
-    !device && max.rss > 0 && ["Peak RSS", size(max.rss)],
-    process.timeline && ["Time tracked", time(process.timeline.duration_us)],
-    endOf(process) !== "normal" && ["End", span(process.running ? "" : "alarm", endOf(process))],
-  ];
-  fill($("facts"), facts.filter(Boolean).map(([title, value]) => html("div", {}, html("dt", {}, title), html("dd", {}, value))));
-}
-
 function showSentences({ process, device }) {
   const here = (item) => item.device == null || item.device === device?.ordinal;
   const meter = {
     device: "NVML has no figure for the process here, so measured sizes are estimates (~) from the whole GPU's use.",
     none: "There was no meter. Only what the program asked for is known.",
   };
-  const failed = html("pre", { class: process.failures.some(({ error }) => error !== 500) ? "sentence failed" : "sentence note" });
+  const failed = html("pre", { class: process.failures.some(({ error, probe }) => error !== 500 && !probe) ? "sentence failed" : "sentence note" });
   failed.textContent = process.failed.replace(/^vramtrack: /, "").trimEnd(); // the command made it printable, and its lines must stay
   const notes = [...(process.notes ?? []).filter(here).map(({ text }) => text)];
   if (Object.hasOwn(meter, device?.meter)) notes.unshift(meter[device.meter]);
