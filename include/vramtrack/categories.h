@@ -1,8 +1,20 @@
-/* What a framework's tensors are for, as the ledger keeps it. */
+/* What the ledger keeps about a model: where in its passes a stack was, and what tensors are for.
+ */
 #ifndef VRAMTRACK_CATEGORIES_H
 #define VRAMTRACK_CATEGORIES_H
 
 #include "vramtrack/ledger.h"
+
+enum vt_pass { VT_PASS_NONE, VT_PASS_FORWARD, VT_PASS_BACKWARD, VT_PASS_OPTIMIZER, VT_PASSES };
+
+/* A flag of a stack record: a struct vt_stack_model follows its frames. */
+enum { VT_STACK_IN_MODEL = 4 };
+
+struct vt_stack_model {
+    vt_ref layer;   /* the class of the innermost module */
+    vt_ref forward; /* in a backward pass: the stack that recorded the running node */
+    uint32_t pass;
+};
 
 enum vt_category {
     VT_CATEGORY_OTHER,
@@ -14,7 +26,8 @@ enum vt_category {
     VT_CATEGORIES
 };
 
-/* The bytes of one site of tensors, split by category. */
+/* The bytes of one site of tensors, split by category. The places of VT_CATEGORY_OTHER are unused:
+ * it is the rest of the site's own figure. A site with no such record has nothing else. */
 struct vt_categories_record {
     struct vt_record head;
     vt_ref site;

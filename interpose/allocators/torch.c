@@ -1,108 +1,96 @@
 /* PyTorch's allocators tell its profiler of every tensor, through exported functions of libc10
  * that a preload comes before. They call with their own lock held, and often without the GIL. */
-#include "base/loader.h"
-#include "base/settings.h"
+#include "allocators/torch_cache.h"
+#include "allocators/torch_objects.h"
+#include "allocators/torch_route.h"
+#include "allocators/torch_uses.h"
 #include "call/tensors.h"
-#include "route/route.h"
 
 enum { TORCH_CPU = 0, TORCH_CUDA = 1 };
 
-static struct vt_allocator torch VT_ALLOCATOR = {.name = "torch",
-                                                 .api = "CUDACachingAllocator",
-                                                 .library = "libc10_cuda",
-                                                 .tells_reserved = true};
+struct vt_allocator vt_torch VT_ALLOCATOR = {.name = "torch",
+                                             .api = "CUDACachingAllocator",
+                                             .library = "libc10_cuda",
+                                             .tells_reserved = true,
+                                             .counted = vt_torch_counted};
 
-/* PyTorch's CPU allocator reports only while it believes that its profiler is on. What it reports
- * just because we said so is kept from the real profiler, and out of the totals that it gets. */
-static __thread bool only_for_us __attribute__((tls_model("initial-exec")));
-static VT_PER_PROCESS int64_t private_bytes;
+/* The CPU's allocator calls a reporter, which tells the profiler only while that is on. We follow
+ * the reporter, so PyTorch does nothing that it would not do without us, and takes no lock that a
+ * fork could leave held. What the reporter then passes on has been counted already. */
+static __thread bool in_reporter __attribute__((tls_model("initial-exec")));
 
-/* Between its question and its report the allocator takes a lock, which it would not without us
- * and which fork does not reset. So fork waits for that stretch, as for a walk of the loader. */
-static bool take_only_for_us(void) {
-    if (!only_for_us)
-        return false;
-    only_for_us = false;
-    vt_walk_leave();
-    return true;
+static void leave_reporter(const bool *before) {
+    in_reporter = *before;
 }
 
-/* vt_route_for asks the loader at each call whether a library has gone. The few callers here come
- * for every tensor, so their libc10 is held open instead. */
-static void *route(enum vt_hook_id id, const void *caller) {
-    static struct {
-        const void *caller;
-        enum vt_hook_id id;
-        void *target;
-    } known[16];
-    static size_t count;
-    for (size_t i = 0, end = VT_LOAD(count); i < end; i++)
-        if (known[i].caller == caller && known[i].id == id)
-            return known[i].target;
-    void *target = vt_route_for(id, caller);
-    Dl_info library;
-    if (!target || VT_LOAD(count) == VT_COUNT(known) || !vt_tracking() ||
-        !dladdr(target, &library) || !vt_open(library.dli_fname, RTLD_NOLOAD) || !vt_lock())
-        return target;
-    if (count < VT_COUNT(known)) {
-        known[count] = (__typeof__(*known)){caller, id, target};
-        VT_STORE(count, count + 1);
-    }
-    vt_unlock();
-    return target;
-}
+#define ENTER_REPORTER                                                                             \
+    __attribute__((cleanup(leave_reporter))) const bool before = in_reporter;                      \
+    in_reporter = true
 
-static struct vt_tensor tensor_on(struct vt_torch_device device, int64_t bytes) {
-    bool cpu = device.type == TORCH_CPU;
-    return (struct vt_tensor){.allocator = &torch,
-                              .ordinal = cpu ? VT_HOST
-                                         : device.type == TORCH_CUDA && device.index >= 0
-                                             ? device.index
-                                             : VT_MAX_DEVICES,
+static struct vt_tensor on_cpu(const void *pointer, int64_t bytes) {
+    return (struct vt_tensor){.allocator = &vt_torch,
+                              .ordinal = VT_HOST,
+                              .address = pointer,
                               .bytes = bytes,
-                              .api = cpu ? "CPUAllocator" : NULL};
+                              .api = "CPUAllocator"};
+}
+
+static struct vt_tensor on(struct vt_torch_device device, const void *pointer, int64_t bytes) {
+    if (device.type == TORCH_CPU)
+        return on_cpu(pointer, bytes);
+    bool cuda = device.type == TORCH_CUDA && device.index >= 0;
+    return (struct vt_tensor){.allocator = &vt_torch,
+                              .ordinal = cuda ? device.index : VT_MAX_DEVICES,
+                              .address = pointer,
+                              .bytes = bytes};
 }
 
 void vt_torch_report(void *pointer, int64_t bytes, size_t allocated, size_t reserved,
                      struct vt_torch_device device) {
-    bool cpu = device.type == TORCH_CPU, private_to_us = take_only_for_us() && cpu;
-    struct vt_tensor tensor = tensor_on(device, bytes);
-    tensor.address = pointer;
+    struct vt_tensor tensor = on(device, pointer, bytes);
     tensor.reserved = (int64_t)reserved;
-    tensor.private_to_us = private_to_us;
-    if (bytes > 0 && vt_tensor_add(&tensor) && private_to_us)
-        __atomic_add_fetch(&private_bytes, bytes, __ATOMIC_RELAXED);
-    if (bytes < 0 && vt_tensors_followed(tensor.ordinal)) {
-        struct vt_removed removed = vt_tensor_remove(&torch, pointer);
-        if (removed.private_to_us)
-            __atomic_sub_fetch(&private_bytes, removed.bytes, __ATOMIC_RELAXED);
-        private_to_us |= removed.private_to_us;
-    }
-    if (private_to_us)
-        return;
-    if (cpu)
-        allocated -= VT_MIN(allocated, (size_t)VT_LOAD(private_bytes));
-    __typeof__(&vt_torch_report) real = route(VT_HOOK_vt_torch_report, VT_CALLER);
+    if (bytes > 0 && !in_reporter)
+        (void)vt_torch_cache_add(&tensor);
+    if (bytes < 0 && !in_reporter && vt_tensors_followed(tensor.ordinal))
+        (void)vt_tensor_remove(&vt_torch, pointer);
+    __typeof__(&vt_torch_report) real = VT_TORCH_REAL(vt_torch_report);
     if (real)
         real(pointer, bytes, allocated, reserved, device);
 }
 
 void vt_torch_out_of_memory(int64_t bytes, size_t allocated, size_t reserved,
                             struct vt_torch_device device) {
-    (void)take_only_for_us();
-    __typeof__(&vt_torch_out_of_memory) real = route(VT_HOOK_vt_torch_out_of_memory, VT_CALLER);
-    struct vt_tensor request = tensor_on(device, bytes);
-    vt_tensor_failed(&request);
+    __typeof__(&vt_torch_out_of_memory) real = VT_TORCH_REAL(vt_torch_out_of_memory);
+    struct vt_tensor request = on(device, NULL, bytes);
+    if (!in_reporter)
+        vt_torch_cache_failed(&request);
     if (real)
         real(bytes, allocated, reserved, device);
 }
 
-bool vt_torch_profiling(void) {
-    (void)take_only_for_us(); /* the last question may have led to no report */
-    __typeof__(&vt_torch_profiling) real = route(VT_HOOK_vt_torch_profiling, VT_CALLER);
-    bool enabled = real && real();
-    only_for_us = !enabled && vt_option(VT_OPTION_TENSORS) == VT_TENSORS_ALL;
-    if (only_for_us)
-        vt_walk_enter();
-    return enabled || only_for_us;
+void vt_torch_cpu_new(void *reporter, void *pointer, size_t bytes) {
+    __typeof__(&vt_torch_cpu_new) real = VT_TORCH_REAL(vt_torch_cpu_new);
+    struct vt_tensor tensor = on_cpu(pointer, (int64_t)bytes);
+    (void)vt_tensor_add(&tensor);
+    ENTER_REPORTER;
+    if (real)
+        real(reporter, pointer, bytes);
+}
+
+void vt_torch_cpu_delete(void *reporter, void *pointer) {
+    __typeof__(&vt_torch_cpu_delete) real = VT_TORCH_REAL(vt_torch_cpu_delete);
+    if (vt_tensors_followed(VT_HOST))
+        (void)vt_tensor_remove(&vt_torch, pointer);
+    ENTER_REPORTER;
+    if (real)
+        real(reporter, pointer);
+}
+
+void vt_torch_cpu_out_of_memory(void *reporter, size_t bytes) {
+    __typeof__(&vt_torch_cpu_out_of_memory) real = VT_TORCH_REAL(vt_torch_cpu_out_of_memory);
+    struct vt_tensor request = on_cpu(NULL, (int64_t)VT_MIN(bytes, (size_t)INT64_MAX));
+    vt_tensor_failed(&request);
+    ENTER_REPORTER;
+    if (real)
+        real(reporter, bytes);
 }

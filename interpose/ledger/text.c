@@ -17,17 +17,22 @@ static VT_PER_PROCESS struct text *texts;
 static VT_PER_PROCESS struct note *notes;
 static VT_PER_PROCESS struct vt_table literals;
 
+vt_ref vt_text_if_stored(const char *text) {
+    struct text *entry;
+    HASH_FIND(hh, texts, text, strnlen(text, VT_TEXT_LIMIT - 1), entry);
+    return entry ? entry->ref : 0;
+}
+
 vt_ref vt_text(const char *text) {
     static char buffer[sizeof(struct vt_string_record) + VT_TEXT_LIMIT];
     if (!text)
         return 0;
+    vt_ref ref = vt_text_if_stored(text);
+    if (ref)
+        return ref;
+
     size_t size = strnlen(text, VT_TEXT_LIMIT - 1);
     struct text *entry;
-    HASH_FIND(hh, texts, text, size, entry);
-    if (entry)
-        return entry->ref;
-
-    vt_ref ref = 0;
     char *copy = buffer + sizeof(struct vt_string_record);
     memcpy(copy, text, size);
     copy[size] = 0;

@@ -10,7 +10,7 @@
 
 #include "base/base.h"
 
-enum { OBJECT_TYPE = 8, OWNED_BY_GENERATOR = 1, FIRST_SHIM_OWNER = 3 };
+enum { OWNED_BY_GENERATOR = 1, FIRST_SHIM_OWNER = 3 };
 
 static int64_t offset_in(const struct vt_python_layout *layout, const char *frame,
                          const char *code) {
@@ -26,12 +26,19 @@ static bool has_begun(const struct vt_python_layout *layout, const char *frame, 
            offset >= 2 * (int64_t)VT_FIELD(int, code, layout->traceable);
 }
 
-static void walk_frames(struct vt_python_walk *walk, const struct vt_python *python,
-                        const char *frame, bool safe) {
+/* The bits below the address are flags. */
+static const char *code_of(const struct vt_python_layout *layout, const char *frame) {
+    return (const char *)(VT_FIELD(uintptr_t, frame, layout->code) & ~(uintptr_t)3);
+}
+
+static void walk_frames(struct vt_python_walk *walk, const char *frame, bool safe) {
+    const struct vt_python *python = walk->python;
     const struct vt_python_layout *layout = python->layout;
+    uint32_t era = vt_python_era(python);
     for (; frame; frame = VT_FIELD(char *, frame, layout->previous)) {
         if (!safe && python->finalizing()) {
             walk->count = 0;
+            walk->bearings.layer = NULL;
             return;
         }
         if (layout->owner >= 0 && frame[layout->owner] >= FIRST_SHIM_OWNER) {
@@ -39,8 +46,8 @@ static void walk_frames(struct vt_python_walk *walk, const struct vt_python *pyt
                 walk->frames[walk->count - 1].entry = true;
             continue;
         }
-        const char *code = (const char *)(VT_FIELD(uintptr_t, frame, layout->code) & ~(uintptr_t)3);
-        if (!code || VT_FIELD(void *, code, OBJECT_TYPE) != python->code_type)
+        const char *code = code_of(layout, frame);
+        if (!code || VT_FIELD(void *, code, VT_OBJECT_TYPE) != python->code_type)
             continue;
         int64_t offset = offset_in(layout, frame, code);
         if (!has_begun(layout, frame, code, offset))
@@ -48,8 +55,12 @@ static void walk_frames(struct vt_python_walk *walk, const struct vt_python *pyt
         if ((walk->cut = walk->count == VT_PYTHON_DEPTH))
             return;
         struct vt_python_frame *next = &walk->frames[walk->count++];
-        vt_python_describe(&walk->answers, layout, code, offset, next);
+        *next = vt_python_describe(&walk->answers, layout, code, (int32_t)offset, era);
         next->entry = layout->owner < 0 || (layout->is_entry >= 0 && frame[layout->is_entry]);
+        if (next->landmark) {
+            walk->landmark_codes[next->landmark] = code;
+            vt_bearings_take(&walk->bearings, next->landmark, python, frame, code);
+        }
     }
 }
 
@@ -68,29 +79,53 @@ static const char *follow(const struct vt_python *python, const char *object, in
     return safe || !python->finalizing() ? next : NULL;
 }
 
-void vt_python_walk(struct vt_python_walk *walk, struct vt_loads loads) {
-    const struct vt_python *python = vt_python(loads);
-    walk->count = 0;
-    walk->cut = walk->foreign_thread = false;
-    if (!python)
-        return;
-    const struct vt_python_layout *layout = python->layout;
-    walk->interpreter = python->code_start;
+/* `safe` becomes whether this thread's frames can be read with no further test for shutdown. */
+static const char *innermost_frame(const struct vt_python_walk *walk, bool *safe) {
+    const struct vt_python *python = walk->python;
+    const char *state = python->thread_state();
+    bool outlives = outlives_shutdown(python, state);
+    const char *frame = follow(python, state, python->layout->top, outlives);
+    if (python->layout->top_in_cframe >= 0)
+        frame = follow(python, frame, python->layout->top_in_cframe, outlives);
+    *safe = outlives || walk->main_thread;
+    return frame;
+}
+
+VT_RARE static void meet(struct vt_python_walk *walk, const struct vt_python *python) {
+    walk->python = python;
     walk->interpreter_start = (uintptr_t)python->code_start;
     walk->interpreter_end = (uintptr_t)python->code_end;
-    walk->unknown = layout ? NULL : python->version;
-    if (!layout)
-        return;
-    if (!walk->met) {
-        walk->met = true;
-        walk->main_thread = syscall(SYS_gettid) == getpid();
-    }
+    walk->unknown = python->layout ? NULL : python->version;
+    walk->main_thread = syscall(SYS_gettid) == getpid();
+}
 
-    const char *state = python->thread_state();
-    bool safe = outlives_shutdown(python, state);
-    const char *frame = follow(python, state, layout->top, safe);
-    if (layout->top_in_cframe >= 0)
-        frame = follow(python, frame, layout->top_in_cframe, safe);
-    walk_frames(walk, python, frame, safe || walk->main_thread);
+void vt_python_walk(struct vt_python_walk *walk, struct vt_loads loads, bool in_node) {
+    walk->count = 0;
+    walk->cut = walk->foreign_thread = false;
+    walk->bearings =
+        (struct vt_bearings){.in_node = in_node, .pass = in_node ? VT_PASS_BACKWARD : VT_PASS_NONE};
+    const struct vt_python *python = walk->python ?: vt_python(loads);
+    if (python != walk->python)
+        meet(walk, python);
+    if (!python || !python->layout)
+        return;
+    bool safe;
+    const char *frame = innermost_frame(walk, &safe);
+    if (frame)
+        walk_frames(walk, frame, safe);
     walk->foreign_thread = !walk->count && !walk->main_thread;
+}
+
+bool vt_python_within(const struct vt_python_walk *walk, enum vt_landmark landmark) {
+    const void *code = walk->landmark_codes[landmark];
+    if (!code)
+        return false;
+    const struct vt_python_layout *layout = walk->python->layout;
+    bool safe;
+    for (const char *frame = innermost_frame(walk, &safe);
+         frame && (safe || !walk->python->finalizing());
+         frame = VT_FIELD(char *, frame, layout->previous))
+        if (code_of(layout, frame) == code)
+            return true;
+    return false;
 }

@@ -8,14 +8,14 @@
 
 // clang-format off
 static const struct vt_python_layout layouts[] = {
-    /*   top     prev code instr owner entry scale file name bytecode first table traceable str */
-    { 9, 24, -1, 24,  32,  104,  -1,   -1,   1,    104, 112, -1,      40,   120,  -1,       48, 72},
-    {10, 24, -1, 24,  32,  96,   -1,   -1,   2,    104, 112, -1,      40,   120,  -1,       48, 72},
-    {11, 56,  8, 48,  32,  56,   69,   68,   0,    112, 120, 184,     72,   136,  168,      48, 72},
-    {12, 56,  0,  8,   0,  56,   70,   -1,   0,    112, 120, 192,     68,   136,  176,      40, 56},
-    {13, 72, -1,  8,   0,  56,   70,   -1,   0,    112, 120, 200,     68,   136,  184,      40, 56},
-    {14, 72, -1,  8,   0,  56,   74,   -1,   0,    112, 120, 208,     68,   136,  192,      40, 56},
-    {15, 72, -1,  8,   0,  56,   74,   -1,   0,    112, 120, 208,     68,   136,  192,      40, 56},
+    /*   top     prev code instr owner entry scale locals file name bytecode first table traceable args str */
+    { 9, 24, -1, 24,  32,  104,  -1,   -1,   1,    360,   104, 112, -1,      40,   120,  -1,       16,  48, 72},
+    {10, 24, -1, 24,  32,  96,   -1,   -1,   2,    352,   104, 112, -1,      40,   120,  -1,       16,  48, 72},
+    {11, 56,  8, 48,  32,  56,   69,   68,   0,    72,    112, 120, 184,     72,   136,  168,      56,  48, 72},
+    {12, 56,  0,  8,   0,  56,   70,   -1,   0,    72,    112, 120, 192,     68,   136,  176,      52,  40, 56},
+    {13, 72, -1,  8,   0,  56,   70,   -1,   0,    72,    112, 120, 200,     68,   136,  184,      52,  40, 56},
+    {14, 72, -1,  8,   0,  56,   74,   -1,   0,    80,    112, 120, 208,     68,   136,  192,      52,  40, 56},
+    {15, 72, -1,  8,   0,  56,   74,   -1,   0,    80,    112, 120, 208,     68,   136,  192,      52,  40, 56},
 };
 // clang-format on
 
@@ -113,6 +113,7 @@ const struct vt_python *vt_python(struct vt_loads loads) {
             either(scope, "PyThreadState_GetUnchecked", "_PyThreadState_UncheckedGet");
         python->finalizing = either(scope, "Py_IsFinalizing", "_Py_IsFinalizing");
         python->code_type = vt_symbol(scope, "PyCode_Type");
+        python->cell_type = vt_symbol(scope, "PyCell_Type");
         vt_walk_enter();
         dl_iterate_phdr(find_code, python);
         vt_walk_leave();

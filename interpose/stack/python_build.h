@@ -4,6 +4,8 @@
 
 #include "base/loader.h"
 
+enum { VT_OBJECT_TYPE = 8 }; /* from any object to its type */
+
 #define VT_FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
 
 /* Byte offsets on 64-bit builds. -1: this version has no such field. */
@@ -12,8 +14,9 @@ struct vt_python_layout {
     int top, top_in_cframe;                           /* from the thread state to its frame */
     int previous, code, instruction, owner, is_entry; /* in a frame */
     int instruction_scale;                            /* of an index; 0 where it is a pointer */
+    int locals;                                       /* in a frame */
     int file, name, bytecode;                         /* in a code object */
-    int first_line, table, traceable;                 /* in a code object */
+    int first_line, table, traceable, arguments;      /* in a code object */
     int ascii, wide;                                  /* from a str to its characters */
 };
 
@@ -25,7 +28,7 @@ struct vt_python {
     void *(*running_state)(void); /* the same, if this thread has the GIL */
     int (*finalizing)(void);
     void *const *finalizer; /* the state of the thread that shuts Python down; may be NULL */
-    const void *code_type;
+    const void *code_type, *cell_type;
 };
 
 /* NULL if there is none. Call it without the lock. */

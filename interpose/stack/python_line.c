@@ -3,33 +3,33 @@
 
 #include <stdbool.h>
 
-static struct vt_python_line answer(int64_t line, size_t used) {
-    return (struct vt_python_line){line > 0 && line <= INT32_MAX ? (int)line : 0, (uint32_t)used};
+static int answer(int64_t line) {
+    return line > 0 && line <= INT32_MAX ? (int)line : 0;
 }
 
 /* 3.9: pairs of steps, in bytecode and in lines, to where each line starts. */
-static struct vt_python_line from_starts(struct vt_python_lines lines, int64_t offset) {
+static int from_starts(struct vt_python_lines lines, int64_t offset) {
     int64_t line = lines.first, start = 0;
     for (size_t at = 0; at + 1 < lines.size; at += 2) {
         start += lines.table[at];
         if (start > offset)
-            return answer(line, at + 1);
+            return answer(line);
         line += (int8_t)lines.table[at + 1];
     }
-    return answer(line, lines.size);
+    return answer(line);
 }
 
 /* 3.10: pairs of a range's length and the step to its line. */
-static struct vt_python_line from_ranges(struct vt_python_lines lines, int64_t offset) {
+static int from_ranges(struct vt_python_lines lines, int64_t offset) {
     int64_t line = lines.first, end = 0;
     for (size_t at = 0; at + 1 < lines.size; at += 2) {
         bool none = (int8_t)lines.table[at + 1] == INT8_MIN;
         end += lines.table[at];
         line += none ? 0 : (int8_t)lines.table[at + 1];
         if (offset < end)
-            return answer(none ? 0 : line, at + 2);
+            return answer(none ? 0 : line);
     }
-    return answer(0, lines.size);
+    return answer(0);
 }
 
 /* Six bits a byte, the lowest first, and the sign in the lowest of all. */
@@ -43,7 +43,7 @@ static int64_t signed_varint(struct vt_python_lines lines, size_t *at) {
 }
 
 /* From 3.11: entries whose first byte alone has the top bit, with a form and a length below it. */
-static struct vt_python_line from_locations(struct vt_python_lines lines, int64_t offset) {
+static int from_locations(struct vt_python_lines lines, int64_t offset) {
     enum { FIRST_ONE_LINE = 10, FIRST_LONG = 13, NONE = 15 };
     int64_t line = lines.first, end = 0;
     for (size_t at = 0; at < lines.size;) {
@@ -54,14 +54,14 @@ static struct vt_python_line from_locations(struct vt_python_lines lines, int64_
             line += form < FIRST_LONG ? form - FIRST_ONE_LINE : signed_varint(lines, &at);
         end += 2 * (int64_t)((head & 7) + 1);
         if (offset < end)
-            return answer(form == NONE ? 0 : line, at);
+            return answer(form == NONE ? 0 : line);
     }
-    return answer(0, lines.size);
+    return answer(0);
 }
 
-struct vt_python_line vt_python_line(int minor, struct vt_python_lines lines, int64_t offset) {
+int vt_python_line(int minor, struct vt_python_lines lines, int64_t offset) {
     if (offset < 0)
-        return answer(lines.first, 0);
+        return answer(lines.first);
     if (minor >= 11)
         return from_locations(lines, offset);
     return minor == 10 ? from_ranges(lines, offset) : from_starts(lines, offset);

@@ -14,12 +14,8 @@ struct vt_python_lines {
     int first; /* the line that the table counts from */
 };
 
-struct vt_python_line {
-    int line;      /* 0 for an instruction that has none */
-    uint32_t used; /* the answer depends on only so many of the table's bytes, and on its size */
-};
-
-/* `minor` is Python's minor version, and `offset` counts bytes of bytecode. */
-struct vt_python_line vt_python_line(int minor, struct vt_python_lines lines, int64_t offset);
+/* `minor` is Python's minor version, and `offset` counts bytes of bytecode. Returns 0 for an
+ * instruction that has no line. */
+int vt_python_line(int minor, struct vt_python_lines lines, int64_t offset);
 
 #endif

@@ -7,6 +7,7 @@
 #include "ledger/text.h"
 #include "stack/modules.h"
 #include "stack/python.h"
+#include "stack/python_names.h"
 #include "stack/unwind.h"
 
 enum { DEPTH = VT_NATIVE_DEPTH + VT_PYTHON_DEPTH, NAMES = VT_NATIVE_DEPTH + VT_OWN_DEPTH };
@@ -14,13 +15,20 @@ enum { DEPTH = VT_NATIVE_DEPTH + VT_PYTHON_DEPTH, NAMES = VT_NATIVE_DEPTH + VT_O
 /* From here on new stacks are not stored, which leaves the ledger room to keep the totals. */
 #define STACKS_END (VT_LEDGER_LIMIT / 4)
 
+enum { SALTS_BEFORE_PYTHON = NAMES + 4 };
+
 struct scratch {
     vt_ref lent;
+    uint32_t flags;              /* of the stack that is being found */
+    struct vt_stack_model model; /* the same */
+    vt_ref layers[64];           /* by the address of a class's name */
     size_t salted;
-    uint64_t salts[NAMES + VT_PYTHON_DEPTH + 4];
+    uint64_t salts[SALTS_BEFORE_PYTHON + 2 * VT_PYTHON_DEPTH];
     struct vt_unwind native;
     struct vt_python_walk python;
 };
+
+__thread struct vt_stack_node vt_stack_node;
 
 /* Stacks are found by 96 bits of a digest, so that the table does not hold each of them twice. */
 struct digest {
@@ -57,34 +65,36 @@ static vt_ref native_frame(uint64_t address) {
 }
 
 static vt_ref python_frame(const struct vt_python_frame *frame) {
-    static char text[VT_TEXT_LIMIT];
-    struct vt_frame_record key = {.offset = (uint64_t)VT_MAX(frame->line, 0),
-                                  .flags = VT_FRAME_PYTHON | (frame->entry ? VT_FRAME_ENTRY : 0)};
-    key.file = vt_text(vt_python_utf8(frame->file, text, sizeof text));
-    key.function = vt_text(vt_python_utf8(frame->function, text, sizeof text));
-    return intern_frame(key);
+    return intern_frame(
+        (struct vt_frame_record){.offset = (uint64_t)frame->line,
+                                 .file = frame->file,
+                                 .function = frame->function,
+                                 .flags = VT_FRAME_PYTHON | (frame->entry ? VT_FRAME_ENTRY : 0)});
 }
 
-static vt_ref store(const struct scratch *scratch, uint32_t flags) {
+static vt_ref store(const struct scratch *scratch) {
     static union {
         struct vt_stack_record record;
-        char room[sizeof(struct vt_stack_record) + sizeof(vt_ref[DEPTH])];
+        char room[sizeof(struct vt_stack_record) + sizeof(vt_ref[DEPTH]) + sizeof scratch->model];
     } buffer;
     struct vt_stack_record *stack = &buffer.record;
-    stack->flags = flags;
+    stack->flags = scratch->flags;
     stack->count = 0;
     for (size_t i = 0; i < scratch->native.stack.count; i++)
         stack->frames[stack->count++] = native_frame(scratch->native.stack.addresses[i]);
     for (size_t i = 0; i < scratch->python.count; i++)
         stack->frames[stack->count++] = python_frame(&scratch->python.frames[i]);
-    struct vt_module *interpreter = vt_module_at((uintptr_t)scratch->python.interpreter);
+    struct vt_module *interpreter = vt_module_at(scratch->python.interpreter_start);
     if (interpreter)
         interpreter->record->flags |= VT_MODULE_INTERPRETER;
     if (scratch->python.unknown)
         vt_note(VT_NOTE_PYTHON_UNKNOWN, scratch->python.unknown);
+    char *end = (char *)&stack->frames[stack->count];
+    if (stack->flags & VT_STACK_IN_MODEL)
+        end = mempcpy(end, &scratch->model, sizeof scratch->model);
     vt_ref ref = 0;
     if (vt_tracking())
-        vt_store_add(VT_RECORD_STACK, stack, sizeof *stack + stack->count * sizeof(vt_ref), &ref);
+        vt_store_add(VT_RECORD_STACK, stack, (size_t)(end - buffer.room), &ref);
     return ref;
 }
 
@@ -115,14 +125,16 @@ static unsigned __int128 native_sum(struct scratch *scratch, uint64_t size) {
     return sum;
 }
 
-static struct digest digest_of(const struct scratch *scratch, unsigned __int128 sum,
-                               uint32_t flags) {
+static struct digest digest_of(const struct scratch *scratch, unsigned __int128 sum) {
     const uint64_t *salts = scratch->salts + NAMES;
-    const struct vt_python_frame *frames = scratch->python.frames;
+    const struct vt_stack_model *model = &scratch->model;
+    const struct vt_python_frame *frame = scratch->python.frames;
     size_t count = scratch->python.count;
-    sum += product(salts, flags, count);
-    for (size_t i = 0; i < count; i += 2)
-        sum += product(salts += 2, frames[i].digest, i + 1 < count ? frames[i + 1].digest : 0);
+    sum += product(salts, scratch->flags, count);
+    if (scratch->flags & VT_STACK_IN_MODEL)
+        sum += product(salts + 2, (uint64_t)model->layer << 32 | model->forward, model->pass);
+    for (salts = scratch->salts + SALTS_BEFORE_PYTHON; count--; frame++, salts += 2)
+        sum += product(salts, (uint64_t)frame->file << 32 | frame->function, (uint64_t)frame->line);
     uint64_t high = (uint64_t)(sum >> 64);
     return (struct digest){(uint64_t)sum ^ (high >> 32), (uint32_t)high};
 }
@@ -136,13 +148,13 @@ static vt_ref find(struct digest *digest) {
     }
 }
 
-VT_RARE static vt_ref add(const struct scratch *scratch, struct digest digest, uint32_t flags) {
+VT_RARE static vt_ref add(const struct scratch *scratch, struct digest digest) {
     if (!vt_lock())
         return 0;
     const struct vt_ledger_header *header = vt_header();
     vt_ref ref = find(&digest);
     if (!ref && header && header->used < STACKS_END) {
-        if ((ref = store(scratch, flags)))
+        if ((ref = store(scratch)))
             vt_table_publish(&stacks, digest.key, (uint64_t)digest.check << 32 | ref);
     } else if (!ref && header) {
         struct vt_stack_record empty = {.flags = VT_STACK_CUT};
@@ -163,31 +175,89 @@ static void fetch_site_after(vt_ref stack, size_t frames) {
         __builtin_prefetch(next + at, 1);
 }
 
+/* A class can be freed and its address used again, so the name is compared each time. */
+static vt_ref layer_named(struct scratch *scratch, const char *name) {
+    vt_ref *known = &scratch->layers[(uintptr_t)name * 0x9e3779b97f4a7c15 >> 58];
+    if (*known && !strcmp(((struct vt_string_record *)vt_store_at(*known))->text, name))
+        return *known;
+    if (!vt_lock())
+        return 0;
+    *known = vt_python_name(name);
+    vt_unlock();
+    return *known;
+}
+
+/* Fills all of a stack but its native frames. */
+static void walk_python(struct scratch *scratch) {
+    const struct vt_python_walk *python = &scratch->python;
+    vt_python_walk(&scratch->python, vt_modules_loads(), vt_stack_node.running);
+    if (scratch->salted < SALTS_BEFORE_PYTHON + 2 * python->count)
+        make_salts(scratch, SALTS_BEFORE_PYTHON + 2 * python->count);
+    const char *layer = python->bearings.layer;
+    vt_ref forward = vt_stack_node.forward;
+    if (forward && (!vt_store_header || vt_store_header->pid != vt_stack_node.pid))
+        forward = 0;
+    scratch->model = (struct vt_stack_model){layer ? layer_named(scratch, layer) : 0, forward,
+                                             python->bearings.pass};
+    bool in_model = layer || scratch->model.forward || scratch->model.pass;
+    scratch->flags = (python->cut ? VT_STACK_CUT : 0) | (in_model ? VT_STACK_IN_MODEL : 0) |
+                     (python->foreign_thread ? VT_STACK_NO_PYTHON_THREAD : 0);
+}
+
 vt_ref vt_stack(void) {
     struct scratch *scratch = vt_scratch(VT_SCRATCH_STACK, sizeof *scratch);
     if (!scratch || scratch->lent)
         return scratch ? scratch->lent : 0;
     const struct vt_python_walk *python = &scratch->python;
     struct vt_recent *recent = vt_unwind(&scratch->native, true);
-    vt_python_walk(&scratch->python, vt_modules_loads());
-    if (scratch->salted < NAMES + python->count + 4)
-        make_salts(scratch, NAMES + python->count + 4);
+    walk_python(scratch);
     uint64_t left_out = python->count ? python->interpreter_end - python->interpreter_start : 0;
-    for (;; recent = vt_unwind(&scratch->native, false)) {
+    for (uint32_t flags = scratch->flags;; recent = vt_unwind(&scratch->native, false)) {
         bool recalled = scratch->native.recalled;
         if (!recalled) {
             recent->sum = native_sum(scratch, recent->left_out = left_out);
             recent->cut = scratch->native.stack.cut;
         }
-        uint32_t flags = (recent->cut || python->cut ? VT_STACK_CUT : 0) |
-                         (python->foreign_thread ? VT_STACK_NO_PYTHON_THREAD : 0);
-        struct digest digest = digest_of(scratch, recent->sum, flags);
+        scratch->flags = flags | (recent->cut ? VT_STACK_CUT : 0);
+        struct digest digest = digest_of(scratch, recent->sum);
         vt_ref ref = recent->left_out == left_out ? find(&digest) : 0;
         if (ref && !recalled)
             fetch_site_after(ref, scratch->native.stack.count + python->count);
         if (ref || !recalled)
-            return ref ? ref : add(scratch, digest, flags);
+            return ref ? ref : add(scratch, digest);
     }
+}
+
+vt_ref vt_stack_of_line(void) {
+    struct scratch *scratch = vt_scratch(VT_SCRATCH_STACK, sizeof *scratch);
+    if (!scratch)
+        return 0;
+    walk_python(scratch);
+    if (scratch->model.forward && scratch->model.pass == VT_PASS_BACKWARD)
+        return scratch->model.forward;
+    if (!scratch->python.count)
+        return vt_stack();
+    scratch->native.stack.count = 0;
+    struct digest digest = digest_of(scratch, 0);
+    return find(&digest) ?: add(scratch, digest);
+}
+
+enum vt_pass vt_stack_pass(void) {
+    const struct scratch *scratch = vt_self.scratch[VT_SCRATCH_STACK];
+    return scratch ? scratch->model.pass : VT_PASS_NONE;
+}
+
+enum vt_landmark vt_stack_innermost_landmark(void) {
+    struct scratch *scratch = vt_scratch(VT_SCRATCH_STACK, sizeof *scratch);
+    if (!scratch)
+        return VT_LANDMARK_NONE;
+    walk_python(scratch);
+    return scratch->python.count ? scratch->python.frames[0].landmark : VT_LANDMARK_NONE;
+}
+
+bool vt_stack_within(enum vt_landmark landmark) {
+    const struct scratch *scratch = vt_self.scratch[VT_SCRATCH_STACK];
+    return scratch && vt_python_within(&scratch->python, landmark);
 }
 
 vt_ref vt_stack_lend(vt_ref stack) {

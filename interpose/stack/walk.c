@@ -17,16 +17,19 @@ struct frame {
     bool guessed; /* it was reached through code that has no table */
 };
 
+bool vt_copy_if_readable(void *copy, uint64_t address, size_t size) {
+    int error = errno;
+    struct iovec to = {copy, size}, from = {(void *)address, size};
+    long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1L, &from, 1L, 0L);
+    errno = error;
+    return copied == (long)size;
+}
+
 /* An aligned piece of this size never lies on two pages. */
 static bool copy_around(struct vt_walker *walker, uint64_t address) {
     uint64_t start = address - address % sizeof walker->copy;
-    if (start && start != walker->copied) {
-        int error = errno;
-        struct iovec to = {walker->copy, sizeof walker->copy}, from = {(void *)start, to.iov_len};
-        long size = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1L, &from, 1L, 0L);
-        walker->copied = size == (long)to.iov_len ? start : 0;
-        errno = error;
-    }
+    if (start && start != walker->copied)
+        walker->copied = vt_copy_if_readable(walker->copy, start, sizeof walker->copy) ? start : 0;
     return start && start == walker->copied;
 }
 

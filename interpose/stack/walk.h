@@ -28,6 +28,9 @@ struct vt_walker {
 /* Call it without the lock. */
 void vt_walk(struct vt_walker *walker, struct vt_native_stack *stack);
 
+/* Has the kernel copy memory of this process, so that a bad address is an error and no fault. */
+bool vt_copy_if_readable(void *copy, uint64_t address, size_t size);
+
 /* A return address without the signature that aarch64 may keep in its upper bits. */
 static inline uint64_t vt_unsigned_address(uint64_t address) {
 #if defined(__aarch64__)

@@ -72,7 +72,7 @@ def test_a_kept_output_a_failure_and_the_backward_thread(box, python):
     assert (failure["api"], failure["bytes"], failure["device"]) == ("CPUAllocator", 1 << 60, None)
     assert profile.place(failure) == (USES.name, line_of(USES, "huge"))
     assert f"mistakes > relu ({USES.name}:{line_of(USES, 'kept')}) only grows" in profile.text
-    assert profile.notes == ["backward_thread"]
+    assert all(site["forward"] for site in profile.sites(backward=True))
     assert {site["entry"] for site in profile.sites(backward=True)} >= {"AccumulateGrad"}
 
 

@@ -51,7 +51,7 @@ def mistakes():
 
 
 def forks():
-    """PyTorch's list of sizes has a lock, which it takes only because we ask for the sizes."""
+    """PyTorch's list of sizes has a lock, which it would take if we asked it for the sizes."""
 
     def churn():
         while not done.is_set():

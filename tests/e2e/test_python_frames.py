@@ -9,7 +9,7 @@ import pytest
 
 from harness import DEPS, MIB, ROOT, SCENARIOS, SIM, line_of, need
 
-PYTHONS = {f"3.{minor}": DEPS / f"python-3.{minor}/bin/python" for minor in range(9, 15)}
+PYTHONS = {f"3.{minor}": DEPS / f"python-3.{minor}/bin/python" for minor in range(9, 16)}
 PYTHONS["system"] = Path("/usr/bin/python3")  # stripped, where it is Debian's
 
 
@@ -178,7 +178,7 @@ SERVER = {
         (["bin/server"], "main > empty server/__init__.py:3"),
         (["-m", "server"], "main > empty server/__init__.py:3"),
         (["-c", "import server; server.main()"], "<module> > main <string>:1"),
-        (["compiled.py"], "<module> > call compiled.py:2"),
+        (["compiled.py"], "<module> > torch.compile compiled.py:2"),
         (["训练 é.py"], "größe > empty 训练 é.py:3"),
     ],
 )
