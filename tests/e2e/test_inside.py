@@ -117,7 +117,10 @@ def test_reports_on_demand(box):
     [
         ("usage('tensor')", "ValueError: device 0 has no kind 'tensor'; it has footprint,"),
         ("usage('allocated', 'cpu')", "it has pinned, tensors"),
-        ("usage(device='cuda:0')", "must be a CUDA ordinal below 64 or \"cpu\", not 'cuda:0'"),
+        ("usage(device='gpu')", 'ordinal below 64, "cuda:N" or "cpu", not \'gpu\''),
+        ("usage(device='cuda:64')", "ValueError: device must be"),
+        ("block_add('pool', 0, 0, 8)", "ValueError: no block has the address 0"),
+        ("block_add(b'pool', 0, 8, 8)", "TypeError: an allocator's name must be a str"),
         ("usage(device=-1)", "ValueError: device must be"),
         ("phase(print)", "TypeError: a phase's name must be a str"),
         ("report('')", "ValueError: '' is not a file's name"),
