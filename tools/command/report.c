@@ -147,13 +147,9 @@ static int show_report(int argc, char **argv) {
         vt_protect_inputs(request.output, argv + optind, argc - optind);
 
     json_t *report = vt_report_new();
-    bool fine = true;
-    for (int i = optind; fine && i < argc; i++)
-        fine = vt_load(report, argv[i]);
-    if (fine) {
-        vt_diagnose_report(report);
+    bool fine = vt_load_all(report, argv + optind, argc - optind, false);
+    if (fine)
         vt_check_row_flags(report, NULL);
-    }
     fine = fine && choose(report, &request) && choose_time(report, &request) &&
            vt_write_format(request.format, report, request.options, request.output) &&
            !vt_length(report, "unreadable");

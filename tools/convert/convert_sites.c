@@ -1,5 +1,6 @@
 /* Sites and failures, with their stacks. */
 #include "convert/convert.h"
+#include "convert/training.h"
 #include "frames/headline.h"
 #include "frames/origin.h"
 #include "frames/privacy.h"
@@ -52,6 +53,11 @@ static const char *add_stack(struct vt_conversion *conversion, json_t *json, vt_
     vt_set(json, "stack", json_array());
     for (size_t i = 0; i < stack.count; i++)
         vt_append(json, "stack", frame_index(conversion, stack.frames[i]));
+    struct vt_stack forward = vt_convert_place_in_model(conversion, json, ref, stack);
+    if (forward.count)
+        vt_set(json, "forward", json_array());
+    for (size_t i = 0; i < forward.count; i++)
+        vt_append(json, "forward", frame_index(conversion, forward.frames[i]));
     return !ref ? "driver" : vt_or(headline.owner, vt_string(conversion->process, "program"));
 }
 

@@ -5,6 +5,7 @@
 #include "page/page.h"
 #include "page/process.h"
 #include "page/shell.h"
+#include "report/runs.h"
 #include "view/parts.h"
 
 enum { SPARK_COLUMNS = 64 };
@@ -35,8 +36,8 @@ static json_t *subject_of(const json_t *process, const json_t *device, size_t nu
 }
 
 static json_t *outline_of(const json_t *process) {
-    static const char *const keys[] = {"pid",    "program",     "rank",    "complete",
-                                       "signal", "exit_status", "running", "host"};
+    static const char *const keys[] = {"pid",         "program", "rank",      "complete", "signal",
+                                       "exit_status", "running", "dismissed", "host"};
     json_t *outline = json_object();
     for (size_t i = 0; i < VT_COUNT(keys); i++)
         if (vt_known(process, keys[i]))
@@ -45,8 +46,10 @@ static json_t *outline_of(const json_t *process) {
 }
 
 static json_t *index_of(const json_t *report, struct vt_member leading) {
-    json_t *index = json_pack("{s[] s[] si ss?}", "processes", "subjects", "leading", 0, "missing",
-                              vt_missing_ranks(report));
+    const char *missing = vt_or(vt_missing_ranks(report),
+                                vt_or(vt_lost_processes(report), vt_unfinished_runs(report)));
+    json_t *index =
+        json_pack("{s[] s[] si ss?}", "processes", "subjects", "leading", 0, "missing", missing);
     VT_EACH(process, report, "processes") {
         vt_append(index, "processes", outline_of(process));
         const json_t *devices = json_object_get(process, "devices");

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "report/compare.h"
 #include "report/ending.h"
+#include "report/runs.h"
 #include "view/parts.h"
 
 enum { ROWS = 6, IDLE_ROWS = 3 };
@@ -76,12 +77,13 @@ static const char *ranks_of(const struct fold *fold) {
 static const char *ending_of(const json_t *process) {
     if (vt_flag(process, "running"))
         return "running";
+    if (!vt_ending(process))
+        return "";
     if (vt_known(process, "signal"))
         return vt_format("signal %lld", (long long)vt_int(process, "signal"));
-    if (!vt_flag(process, "complete"))
-        return "no normal end";
-    return vt_ending(process) ? vt_format("status %lld", (long long)vt_int(process, "exit_status"))
-                              : "";
+    return vt_known(process, "exit_status")
+               ? vt_format("status %lld", (long long)vt_int(process, "exit_status"))
+               : "no normal end";
 }
 
 static void add_row(struct vt_table *table, const struct fold *fold) {
@@ -217,6 +219,15 @@ void vt_show_gaps(const struct vt_view *view) {
     size_t bad = vt_length(view->report, "unreadable");
     if (missing)
         vt_paragraph(view->out, vt_format("This is not the whole job: %s.", missing));
+    if (vt_lost_processes(view->report))
+        vt_paragraph(view->out,
+                     vt_format("This is not the whole run: %s.", vt_lost_processes(view->report)));
+    if (vt_unfinished_runs(view->report))
+        vt_paragraph(view->out,
+                     vt_format("This is not the whole job: %s.", vt_unfinished_runs(view->report)));
+    if (vt_mixed_runs(view->report))
+        vt_paragraph(view->out,
+                     vt_format("This is more than one job: %s.", vt_mixed_runs(view->report)));
     if (bad)
         vt_paragraph(view->out, vt_format("This is not the whole run: %s%s could not be read.",
                                           json_string_value(json_array_get(

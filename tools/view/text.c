@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/account.h"
 #include "report/ending.h"
+#include "report/runs.h"
 #include "view/leaks.h"
 
 enum { SCREEN_ROWS = 10, GPUS_IN_FULL = 2, GPUS_IN_BRIEF = 15 };
@@ -243,7 +244,8 @@ static void explain_missing_trait(const struct vt_view *view) {
 
 void vt_write_text(FILE *out, const json_t *report, struct vt_text_options options) {
     if (!vt_length(report, "processes")) {
-        fputs("vramtrack: no process used CUDA\n", out);
+        fprintf(out, "vramtrack: %s\n",
+                vt_printable(vt_or(vt_lost_processes(report), "no process used CUDA")));
         return;
     }
     struct vt_view view = {out, report, options, options.top ? (size_t)options.top : SCREEN_ROWS};
