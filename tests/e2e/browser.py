@@ -11,8 +11,8 @@ from harness import need
 @contextlib.contextmanager
 def chromium():
     path = need(shutil.which("chromium"), "Chromium")
-    # No name resolves, so that the browser's own services reach nothing either.
-    flags = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
+    # Only loopback resolves, so that the browser's own services reach nothing either.
+    flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=flags)
 

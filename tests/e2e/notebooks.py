@@ -13,10 +13,10 @@ cells = [nbformat.v4.new_code_cell(source) for source in json.load(open("../cell
 notebook = nbformat.v4.new_notebook(cells=cells)
 client = nbclient.NotebookClient(notebook, kernel_name=sys.argv[1], allow_errors=True, timeout=240)
 statuses = []
-client.on_cell_executed = lambda execute_reply, **_: statuses.append(execute_reply["content"]["status"])
+client.on_cell_executed = lambda execute_reply, **_: statuses.append(execute_reply["content"])
 client.execute()
 for cell, status in zip(notebook.cells, statuses):
-    cell.metadata["status"] = status
+    cell.metadata["status"] = status["status"]
 nbformat.write(notebook, "notebook.ipynb")
 """
 

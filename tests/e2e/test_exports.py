@@ -1,4 +1,4 @@
-"""svg, folded, csv and perfetto; the choice of a format; colour and width."""
+"""The formats svg, folded, csv and perfetto, the choice of a format, and colour and width."""
 
 import csv
 import fcntl
@@ -10,12 +10,14 @@ import re
 import signal
 import struct
 import subprocess
+import sys
 import termios
 from xml.etree import ElementTree
 
 import pytest
 
-from harness import COMMAND, MIB, PROGRAMS, environment, need
+from consumers import Metrics, pprof, pprof_top
+from harness import COMMAND, MIB, PROGRAMS, SCENARIOS, environment, need
 from views import HOSTILE, PICTURED, SPELLED, STEPS_PEAK, pictured, written
 
 FORMATS = ("text", "json", "markdown", "html", "svg", "csv", "folded", "perfetto")
@@ -262,3 +264,35 @@ def test_a_terminal_gets_colour_and_its_width(box):
     narrow = on_terminal(box, 72, NO_COLOR="1")
     assert max(map(len, narrow.splitlines())) <= 72 < max(map(len, plain.splitlines()))
     assert re.findall(r"demo\.c:\d+", narrow) == re.findall(r"demo\.c:\d+", plain)
+
+
+def test_every_export_shows_allocators_and_labels(box):
+    box.run(sys.executable, SCENARIOS / "labelled.py", NAMES=json.dumps(HOSTILE))
+    blocks = [(stack[-2], stack[-1], size) for stack, size in folded(box, "--tensors")]
+    labels = [f"[label {name}]".replace(";", r"\x3b") for name in SPELLED]
+    assert blocks == [(label, "[tensors arena]", 4 * MIB) for label in labels]
+    assert (["[arena's pool]", "[allocated cuMemAlloc]"], 64 * MIB) in folded(box)
+
+    rows = [row for row in table(box) if row["allocator"] == "arena"]
+    assert [row["label"].lstrip("'") for row in rows] == ["", *SPELLED]
+    assert (rows[0]["row"], rows[0]["at_peak"]) == ("arena's pool", str(64 * MIB))
+    assert ",".join(rows[0]).startswith("pid,rank,program,device,kind,owner,api,kernel,at_peak")
+
+    assert {"GPU blocks: peak 24.0 MiB"} <= set(texts(box, "--tensors"))
+    assert any(text.endswith("with arena") for text in texts(box))
+    counters = {e["name"] for e in events(box) if e["ph"] == "C"}
+    for name in SPELLED:
+        assert any(text.startswith(name) for text in texts(box, "--tensors"))
+        assert any(counter.startswith(f"GPU 0 tensors of arena at {name}") for counter in counters)
+
+    metrics = Metrics(box, written(box, "--format", "prometheus"))
+    assert metrics.one("allocator_reserved_bytes", allocator="arena") == 64 * MIB
+    for name in SPELLED:
+        assert metrics.one("tensor_site_bytes", allocator="arena", label=name) == 4 * MIB
+    written(box, "-o", "labelled.pb.gz", "--tensors")
+    assert (
+        pprof_top(box, "-sample_index=peak_space", "labelled.pb.gz")[1]["[arena's pool]"]
+        == 64 * MIB
+    )
+    chosen = ("-tagfocus=label=__proto__", "-tagshow=allocator", "-tags", "labelled.pb.gz")
+    assert re.search(r"4(\.0+)?MB \( *100%\): arena", pprof(box, *chosen))

@@ -7,33 +7,39 @@
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static bool cannot(const char *verb, const char *path) {
     return vt_error("cannot %s %s: %s", verb, path, strerror(errno));
 }
 
-/* Reads to the end rather than to a size: a pipe has none, and a live ledger grows. */
-static char *read_all(int fd, const char *path, size_t *size) {
-    struct stat file;
+/* Says what stopped the reading, if anything did, and returns whether the file was read whole. */
+static bool read_whole(gzFile file, const char *name, size_t size) {
+    int fault;
+    (void)gzerror(file, &fault);
+    if (fault == Z_ERRNO)
+        return cannot("read", name);
+    if (size > VT_FILE_LIMIT)
+        return vt_error("%s %s than the limit of 512 MiB", name,
+                        gzdirect(file) ? "is larger" : "unpacks to more");
+    if (fault == Z_BUF_ERROR)
+        return vt_error("%s is cut off: its gzip stream has no end", name);
+    return fault == Z_OK || vt_error("%s is damaged: it is not valid gzip", name);
+}
+
+/* It reads to the end and not to a size, because a pipe has none and a live ledger grows. */
+static char *read_all(gzFile file, const char *name, size_t *size) {
     size_t room = (size_t)1 << 16;
     char *bytes = NULL;
-    bool too_large = !fstat(fd, &file) && file.st_size > VT_FILE_LIMIT;
-    for (*size = 0; !too_large; too_large = *size > VT_FILE_LIMIT) {
+    *size = 0;
+    for (int got = 1; got > 0 && *size <= VT_FILE_LIMIT; *size += (size_t)VT_MAX(got, 0)) {
         if (!bytes || *size + 1 == room)
             bytes = vt_checked(realloc(bytes, room *= 2));
-        ssize_t got = read(fd, bytes + *size, VT_MIN(room - 1 - *size, (size_t)16 << 20));
-        if (!got) {
-            bytes[*size] = 0;
-            return bytes;
-        }
-        if (got < 0 && errno != EINTR)
-            break;
-        *size += (size_t)VT_MAX(got, 0);
+        got = gzread(file, bytes + *size, (unsigned)VT_MIN(room - 1 - *size, 16 * (size_t)VT_MIB));
     }
-    if (too_large)
-        vt_error("%s is larger than the limit of 512 MiB", path);
-    else
-        cannot("read", path);
+    bytes[*size] = 0;
+    if (read_whole(file, name, *size))
+        return bytes;
     free(bytes);
     return NULL;
 }
@@ -43,15 +49,20 @@ const char *vt_input_name(const char *path) {
 }
 
 char *vt_read_file(const char *path, size_t *size) {
-    if (vt_equal(path, "-"))
-        return read_all(STDIN_FILENO, vt_input_name(path), size);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        cannot("read", path);
+    const char *name = vt_input_name(path);
+    int fd = vt_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status)) {
+        cannot("read", name);
         return NULL;
     }
-    char *bytes = read_all(fd, path, size);
-    close(fd);
+    gzFile file = vt_checked(gzdopen(fd, "r"));
+    char *bytes = NULL;
+    if (status.st_size > VT_FILE_LIMIT)
+        vt_error("%s is larger than the limit of 512 MiB", name);
+    else
+        bytes = read_all(file, name, size);
+    gzclose(file);
     return bytes;
 }
 

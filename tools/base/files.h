@@ -6,7 +6,8 @@
 
 #define VT_FILE_LIMIT (512 * VT_MIB)
 
-/* The file's bytes with a NUL after them, to be freed; or NULL. "-" is standard input. */
+/* Returns the file's bytes with a NUL after them, which the caller frees, or NULL on failure. A
+ * gzipped file is unpacked. The path "-" is standard input. */
 char *vt_read_file(const char *path, size_t *size);
 
 /* What messages call that path. */

@@ -1,29 +1,25 @@
 #include "base/text.h"
 
+#include <iconv.h>
 #include <locale.h>
 #include <wchar.h>
 
-/* The length of the valid character at `text`, or 0. */
+/* Sets the character at `text` and returns its length in bytes, or 0 if it is not valid UTF-8. This
+ * conversion is built into glibc, whereas mbrtowc needs a locale that a container may lack. */
 static size_t decode(const char *text, uint32_t *point) {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *point = bytes[0];
+    *point = (unsigned char)*text;
     if (*point < 0x80)
         return 1;
-    size_t length = *point >= 0xf0 ? 4 : *point >= 0xe0 ? 3 : 2;
-    if (*point < 0xc0 || *point > 0xf4)
-        return 0;
-    *point &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *point = *point << 6 | (bytes[i] & 0x3f);
-    }
-    bool surrogate = *point >= 0xd800 && *point <= 0xdfff;
-    return *point < smallest[length] || *point > 0x10ffff || surrogate ? 0 : length;
+    static iconv_t converter;
+    if (!converter)
+        converter = iconv_open("WCHAR_T", "UTF-8");
+    char *in = (char *)text, *out = (char *)point;
+    size_t left = strnlen(text, 4), room = sizeof *point;
+    (void)iconv(converter, &in, &left, &out, &room);
+    return room || *point > 0x10ffff ? 0 : (size_t)(in - text);
 }
 
-/* Controls, line separators, the marks that reorder text, and the two that XML forbids. */
+/* Whether it is a control, a line separator, a mark that reorders text, or forbidden in XML. */
 static bool steers(uint32_t point) {
     return point < 0x20 || (point >= 0x7f && point < 0xa0) ||
            (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ||
@@ -68,7 +64,7 @@ static int columns(uint32_t point) {
     return width < 0 ? 1 : width;
 }
 
-/* The longest start of `text` within `limit` columns: returns its bytes, and sets its width. */
+/* Returns how many bytes of `text` fit into `limit` columns, and sets their width. */
 static size_t fit(const char *text, int limit, int *width) {
     size_t at = 0;
     for (*width = 0; text[at];) {

@@ -13,6 +13,7 @@ const struct vt_command *const vt_commands[] = {
     &vt_gpus_command,
     &vt_doctor_command,
     &vt_cell_command,
+    &vt_verdict_command,
     &vt_finish_command,
     &vt_snapshot_command,
     &vt_place_command,

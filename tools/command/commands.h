@@ -32,8 +32,8 @@ extern const struct vt_command vt_run_command, vt_report_command, vt_diff_comman
     vt_doctor_command;
 
 /* These are not for users. The library, `doctor` and notebooks start this program for them. */
-extern const struct vt_command vt_cell_command, vt_finish_command, vt_snapshot_command,
-    vt_place_command, vt_probe_command;
+extern const struct vt_command vt_cell_command, vt_verdict_command, vt_finish_command,
+    vt_snapshot_command, vt_place_command, vt_probe_command;
 
 /* Says what is wrong and where help is, and ends the command with status 2. */
 _Noreturn void vt_usage_error(const char *format, ...) VT_PRINTF(1);

@@ -4,6 +4,7 @@
 #include "export/notebook.h"
 #include "load/load.h"
 #include "report/save.h"
+#include "view/oom.h"
 
 typedef void cell_writer(FILE *out, const json_t *process, const struct vt_notebook_table *tables);
 
@@ -49,6 +50,19 @@ static int show_cell(int argc, char **argv) {
     json_decref(report);
     return loaded ? VT_EXIT_OK : VT_EXIT_USAGE;
 }
+
+/* Prints the verdict on the latest lack of memory, or nothing if there is none. */
+static int show_verdict(int argc, char **argv) {
+    (void)argc, (void)argv;
+    json_t *report = vt_report_new();
+    bool loaded = vt_load(report, "-");
+    VT_EACH(process, report, "processes")
+        (void)vt_write_oom(stdout, process);
+    json_decref(report);
+    return loaded ? VT_EXIT_OK : VT_EXIT_USAGE;
+}
+
+const struct vt_command vt_verdict_command = {.name = "--verdict", .run = show_verdict};
 
 static const struct vt_flag_row flags[] = {
     {'t', "top", "N", "show N rows of each table (default: 8)"},

@@ -24,11 +24,16 @@ static void write_markdown(FILE *out, const json_t *report, struct vt_export_opt
 }
 
 const struct vt_format_row vt_formats[] = {
-    {"text", "tblsd", write_text},         {"json", "", write_json},
-    {"markdown", "tblsd", write_markdown}, {"html", "", vt_write_html},
-    {"svg", "bdT", vt_write_svg},          {"csv", "dL", vt_write_csv},
-    {"folded", "ldTC", vt_write_folded},   {"perfetto", "d", vt_write_perfetto},
-    {"pprof", "dTC", vt_write_pprof},      {"prometheus", "dt", vt_write_prometheus},
+    {"text", "tblsdaA", write_text},
+    {"json", "aA", write_json},
+    {"markdown", "tblsdaA", write_markdown},
+    {"html", "", vt_write_html},
+    {"svg", "bdT", vt_write_svg},
+    {"csv", "dL", vt_write_csv},
+    {"folded", "ldTCaA", vt_write_folded},
+    {"perfetto", "d", vt_write_perfetto},
+    {"pprof", "dTC", vt_write_pprof},
+    {"prometheus", "dt", vt_write_prometheus},
 };
 
 bool vt_write_format(const struct vt_format_row *format, const json_t *report,

@@ -1,7 +1,10 @@
-/* Comma-separated values: a site a row, or a step of the timeline a row. Unknown is empty. */
+/* Comma-separated values, with a row for each site or for each step of the timeline. A cell is
+ * empty if its value is unknown. New columns go last, so that the others keep their places. */
 #include "base/text.h"
 #include "export/export.h"
 #include "report/timeline.h"
+
+enum { NAME_WIDTH = 200 };
 
 static void write_inside_quotes(FILE *out, const char *text, bool first) {
     text = vt_printable(text);
@@ -63,6 +66,11 @@ static void write_site(FILE *out, const json_t *process, const json_t *site) {
     number_cell(out, frame, "line");
     text_cell(out, vt_string(site, "entry"));
     stack_cell(out, process, site);
+    text_cell(out, vt_length(site, "stack") ? vt_calls_text(process, site, NAME_WIDTH) : NULL);
+    text_cell(out, vt_site_allocator(site));
+    for (enum vt_by by = VT_BY_LABEL; by <= VT_BY_OPERATOR; by++)
+        text_cell(out, vt_trait_of(site, by));
+    number_cell(out, json_object_get(site, "growth"), "bytes");
     fputc('\n', out);
     vt_keep_release(mark);
 }
@@ -82,7 +90,8 @@ static void write_sites(FILE *out, const json_t *process, struct vt_export_optio
     }
 }
 
-/* `next` has a place for each row of phases, and moves on with the time. */
+/* The phases that are open at `time`. For each row of phases, `next` is the first mark that has not
+ * begun; the times must come in order. */
 static const char *phases_at(const json_t *process, int64_t time, size_t *next) {
     const char *text = NULL;
     VT_EACH(row, vt_timeline(process), "phases") {
@@ -130,7 +139,7 @@ void vt_write_csv(FILE *out, const json_t *report, struct vt_export_options opti
     fputs("pid,rank,program,device,", out);
     if (!options.timeline) {
         fputs("kind,owner,api,kernel,at_peak,peak,current,leaked,cumulative,calls,estimate,"
-              "function,file,line,entry,stack\n",
+              "function,file,line,entry,stack,row,allocator,label,category,layer,operator,growth\n",
               out);
         VT_EACH(process, report, "processes")
             write_sites(out, process, options);

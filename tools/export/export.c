@@ -2,6 +2,8 @@
 
 #include <utlist.h>
 
+#include "report/allocators.h"
+
 struct vt_member *vt_members(const json_t *report, int ordinal) {
     struct vt_member *members = NULL;
     VT_EACH(process, report, "processes") {
@@ -82,4 +84,26 @@ const char *vt_frame_text(const json_t *process, const json_t *index) {
     if (!*where && vt_known(frame, "function"))
         where = vt_or(vt_string(frame, "module"), "");
     return *where ? vt_format("%s (%s)", vt_frame_name(frame), where) : vt_frame_name(frame);
+}
+
+const char *vt_site_allocator(const json_t *site) {
+    return vt_or(vt_allocator_name(site), vt_pool_name(site));
+}
+
+struct vt_flame vt_flame_of(const json_t *site) {
+    struct vt_flame flame = {0};
+    const char **name = flame.names;
+    if (vt_pool_name(site)) {
+        *name++ = vt_format("[%s's pool]", vt_allocator_row(vt_pool_name(site))->title);
+    } else if (vt_length(site, "forward")) {
+        flame.stack = json_object_get(site, "forward");
+        *name++ = "[backward]";
+    } else {
+        flame.stack = json_object_get(site, "stack");
+    }
+    if (vt_string(site, "operator"))
+        *name++ = vt_format("[operator %s]", vt_string(site, "operator"));
+    if (vt_string(site, "label"))
+        *name = vt_format("[label %s]", vt_string(site, "label"));
+    return flame;
 }

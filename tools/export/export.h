@@ -56,4 +56,15 @@ const char *vt_device_text(const json_t *device);
 /* "main (app.c:12)", or with the module where there is no line. */
 const char *vt_frame_text(const json_t *process, const json_t *index);
 
+/* The allocator that gave a site's tensors or took its segments; NULL if it has none. */
+const char *vt_site_allocator(const json_t *site);
+
+/* Where a site stands in a flame graph. As in the tables, a pool is not charged to the line that
+ * happened to need it, and a backward pass is charged to its forward line. */
+struct vt_flame {
+    const json_t *stack;  /* Indexes of frames, the innermost first. It may be NULL. */
+    const char *names[4]; /* Boxes further in, the outermost first, and then NULL. */
+};
+struct vt_flame vt_flame_of(const json_t *site);
+
 #endif

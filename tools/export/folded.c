@@ -3,10 +3,12 @@
 
 #include "base/text.h"
 #include "export/export.h"
+#include "report/allocators.h"
 
 struct folding {
     FILE *out;
     const char *field;
+    const char *instant; /* the device's figures that go with it; NULL if it is of no instant */
     bool tensors, several;
 };
 
@@ -28,10 +30,14 @@ static void write_line(const struct folding *folding, struct vt_member member, c
         write_frame(folding->out, vt_process_name(member.process), ';');
         write_frame(folding->out, vt_device_text(member.device), ';');
     }
-    const json_t *stack = json_object_get(site, "stack");
-    for (size_t i = json_array_size(stack); i--;)
-        write_frame(folding->out, vt_frame_text(member.process, json_array_get(stack, i)), ';');
+    struct vt_flame flame = vt_flame_of(site);
+    for (size_t i = json_array_size(flame.stack); i--;)
+        write_frame(folding->out, vt_frame_text(member.process, json_array_get(flame.stack, i)),
+                    ';');
+    for (const char **name = flame.names; *name; name++)
+        write_frame(folding->out, *name, ';');
     const char *detail = vt_or(vt_string(site, "kernel"), vt_string(site, "api"));
+    detail = vt_or(vt_allocator_name(site), detail);
     if (vt_is(site, "kind", "code"))
         detail = vt_or(vt_string(site, "owner"), detail);
     write_frame(folding->out, vt_format("[%s%s%s]", what, detail ? " " : "", vt_or(detail, "")),
@@ -45,13 +51,13 @@ static bool counts(const struct folding *folding, struct vt_member member, const
         return false;
     if (folding->tensors || kind == VT_TENSORS)
         return folding->tensors && kind == VT_TENSORS;
-    return vt_equal(folding->field, "at_peak") ? vt_kind_in_sum(kind) : vt_kind_asked(kind);
+    return folding->instant ? vt_kind_in_sum(kind) : vt_kind_asked(kind);
 }
 
 static void fold(const struct folding *folding, struct vt_member member) {
     int64_t unexplained = 0;
-    if (!folding->tensors && vt_equal(folding->field, "at_peak"))
-        unexplained = vt_int(json_object_get(member.device, "peak"), "unexplained");
+    if (!folding->tensors && folding->instant)
+        unexplained = vt_int(json_object_get(member.device, folding->instant), "unexplained");
     VT_EACH(site, member.process, "sites") {
         if (!counts(folding, member, site))
             continue;
@@ -72,9 +78,13 @@ static bool holds(const struct folding *folding, struct vt_member member) {
 
 void vt_write_folded(FILE *out, const json_t *report, struct vt_export_options options) {
     struct folding folding = {.out = out,
-                              .field = options.text.leaks   ? "leaked"
-                                       : options.cumulative ? "total"
-                                                            : "at_peak",
+                              .field = options.text.leaks    ? "leaked"
+                                       : options.cumulative  ? "total"
+                                       : options.text.moment ? "at_time"
+                                                             : "at_peak",
+                              .instant = options.text.leaks || options.cumulative ? NULL
+                                         : options.text.moment                    ? "at_time"
+                                                                                  : "peak",
                               .tensors = options.tensors ||
                                          vt_has_only_cpu_tensors(report, options.text.device)};
     struct vt_member *members = vt_members(report, options.text.device), *member;

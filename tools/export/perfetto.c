@@ -1,8 +1,8 @@
-/* The JSON trace format that Perfetto reads: figures are counters, phases slices, failures
- * instants.
- */
+/* The JSON trace format that Perfetto reads. Figures and their largest rows are counters, phases
+ * are slices, and failures are instants. */
 #include "base/text.h"
 #include "export/export.h"
+#include "report/allocators.h"
 #include "report/save.h"
 #include "report/timeline.h"
 
@@ -10,7 +10,7 @@ struct trace {
     FILE *out;
     const json_t *process;
     int64_t pid;
-    int64_t offset; /* of this process's clock from the earliest */
+    int64_t offset; /* How long after the earliest process this one's clock started. */
     bool begun;
 };
 
@@ -54,6 +54,16 @@ static void write_counters(struct trace *trace, const json_t *track) {
     json_t *kinds = json_object_get(track, "kinds"), *column;
     json_object_foreach(kinds, kind, column)
         counter(trace, track, vt_format("%s: %s", figure, kind), kinds, kind);
+    VT_EACH(line, track, "lines") {
+        const json_t *site =
+            json_array_get(json_object_get(trace->process, "sites"), (size_t)vt_int(line, "site"));
+        const char *allocator = vt_allocator_name(site), *place = vt_string(line, "line");
+        counter(trace, track,
+                vt_format("%s%s%s at %s%s%s", figure, allocator ? " of " : "", vt_or(allocator, ""),
+                          vt_or(vt_string(line, "where"), "?"), place ? ", " : "",
+                          vt_or(place, "")),
+                line, "bytes");
+    }
 }
 
 static void write_marks(struct trace *trace, struct vt_export_options options) {

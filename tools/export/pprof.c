@@ -9,6 +9,7 @@
 #include "export/export.h"
 #include "export/protobuf.h"
 #include "report/allocators.h"
+#include "report/roles.h"
 #include "report/timeline.h"
 
 /* The numbers of the fields in profile.proto. */
@@ -99,16 +100,18 @@ static int64_t location_id(struct profile *profile, const char *name, const json
     return id;
 }
 
-/* The driver's and the runtime's frames at the inner end are left out, as Go leaves out its
- * allocator's: pprof charges the bytes to the innermost frame. `known` has the location of each of
- * the process's frames, or 0 until that is needed. */
+/* The frames of the driver and of allocators at the inner end are left out, as Go leaves out its
+ * allocator's, because pprof charges the bytes to the innermost frame. For that reason too, what
+ * other flame graphs show further in is left to the labels. `known` has the location of each of the
+ * process's frames, or 0 until that is needed. */
 static void put_stack(struct profile *profile, struct vt_message *sample, const json_t *process,
                       const json_t *site, int64_t *known) {
+    struct vt_flame flame = vt_flame_of(site);
     bool begun = false;
-    VT_EACH(index, site, "stack") {
-        size_t at = (size_t)json_integer_value(index);
+    for (size_t i = 0; i < json_array_size(flame.stack); i++) {
+        size_t at = (size_t)json_integer_value(json_array_get(flame.stack, i));
         const json_t *frame = json_array_get(json_object_get(process, "frames"), at);
-        if (!frame || (!begun && vt_is(frame, "library", "system")))
+        if (!frame || (!begun && vt_frame_role(frame) == VT_ROLE_HIDDEN))
             continue;
         if (!known[at])
             known[at] = location_id(profile, vt_frame_name(frame), frame);
@@ -117,7 +120,9 @@ static void put_stack(struct profile *profile, struct vt_message *sample, const 
     }
     if (!begun)
         vt_put_number(sample, SAMPLE_LOCATION,
-                      location_id(profile, vt_format("[%s]", vt_string(site, "kind")), NULL));
+                      location_id(profile,
+                                  vt_or(flame.names[0], vt_format("[%s]", vt_string(site, "kind"))),
+                                  NULL));
 }
 
 /* A label, or a sample type: a message of two strings. It is left out if the second is missing. */
@@ -141,8 +146,8 @@ static void put_labels(struct profile *profile, struct vt_message *sample,
         {"pid", vt_number_text(process, "pid")},
         {"rank", vt_number_text(process, "rank")},
         {"device", member->device ? vt_number_text(member->device, "ordinal") : "cpu"},
-        {"allocator", vt_allocator_name(site)},
-        {"pool", vt_pool_name(site)},
+        {"allocator", vt_site_allocator(site)},
+        {"pass", vt_flag(site, "backward") || vt_length(site, "forward") ? "backward" : NULL},
         {"site", vt_length(site, "stack") ? vt_place_text(process, site) : NULL},
         {"growing", vt_known(site, "growth") ? "yes" : NULL}};
     for (size_t i = 0; i < VT_COUNT(labels); i++)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "export/export.h"
 #include "report/allocators.h"
+#include "report/place.h"
 
 enum { DEFAULT_SITES = 10, LABEL_WIDTH = 160 };
 
@@ -27,6 +28,8 @@ enum { DEFAULT_SITES = 10, LABEL_WIDTH = 160 };
     X(TENSOR_SITE_AT_PEAK, "tensor_site_at_peak_bytes", "The peak of those by its largest sites.") \
     X(OTHER_SITE, "other_site_bytes", "Managed, pinned and imported memory by its largest sites.") \
     X(GROWTH, "site_growth_bytes", "What the floor of a leaking site has gained since warm-up.") \
+    X(FULL_IN, "gpu_full_in_seconds", "When the GPU will be full, if leaks go on at their rate.") \
+    X(CATEGORY, "category_at_peak_bytes", "The peak of the allocators' blocks by their use.") \
     X(OOM, "out_of_memory_total", "Requests that failed for lack of memory.") \
     X(FAILURES, "failures_total", "Failed calls, by call and CUDA error code.") \
     X(GPU, "gpu_info", "The GPU, and the meter: only with process is the footprint nvidia-smi's.") \
@@ -99,8 +102,13 @@ static void add_sites(struct table *table, const struct site_metric *metric,
             continue;
         const char *all = with(labels, "site", "other sites");
         if (named++ < table->sites) {
+            /* A row's usual text lists its largest operators. Those change from one scrape to the
+             * next, and each change would start a new series. */
+            struct vt_naming naming = vt_naming_of(row->process, row->site);
             all = with(with(labels, "kind", row->kind), "owner", row->owner);
-            all = with(with(all, "site", vt_row_text(row, LABEL_WIDTH)), "line", vt_row_line(row));
+            all = with(with(all, "allocator", vt_site_allocator(row->site)), "label", naming.label);
+            all = with(all, "site", vt_naming_text(naming, naming.operator, LABEL_WIDTH));
+            all = with(all, "line", vt_row_line(row));
         }
         add(table, metric->metric, all, (int64_t)row->bytes);
     }
@@ -158,6 +166,11 @@ static void add_gpu(struct table *table, const json_t *device, const char *label
     add_known(table, FOOTPRINT, labels, json_object_get(device, "current"), "footprint");
     add_known(table, PEAK, labels, json_object_get(device, "peak"), "footprint");
     add(table, LOWER_BOUND, labels, vt_flag(device, "peak_is_bound"));
+    if (vt_known(device, "current"))
+        add_known(table, FULL_IN, labels, device, "full_in_s");
+    json_t *categories = json_object_get(device, "categories");
+    for (const char **name = categories ? vt_sorted_keys(categories) : NULL; name && *name; name++)
+        add_known(table, CATEGORY, with(labels, "category", *name), categories, *name);
     add_known(table, CAPACITY, labels, device, "total");
     labels = with(with(labels, "name", vt_string(device, "name")), "id", vt_string(device, "id"));
     add(table, GPU, with(labels, "meter", vt_string(device, "meter")), 1);

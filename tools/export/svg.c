@@ -4,6 +4,7 @@
 #include "export/bands.h"
 #include "export/embed.h"
 #include "export/export.h"
+#include "report/allocators.h"
 
 enum {
     WIDTH = 900,
@@ -15,7 +16,7 @@ enum {
     BOTTOM = TOP + PLOT_HEIGHT,
     ROW = 20,
     PHASE_ROWS = 3,
-    LETTER = 7 /* pixels, in the widest font that is likely */
+    LETTER = 7 /* A letter's width in pixels, in the widest font that is likely. */
 };
 
 struct picture {
@@ -24,7 +25,7 @@ struct picture {
     struct vt_bands bands;
     struct vt_column *columns;
     double duration, ceiling, peak;
-    json_t *stems; /* of phases' names, numbered */
+    json_t *stems; /* Numbers the phases' names, without their digits. */
 };
 
 static double x_of(const struct picture *picture, double time) {
@@ -88,7 +89,7 @@ static void trace(const struct picture *picture, const double *bytes, bool backw
     fprintf(picture->out, "H%d", LEFT + (backwards ? 0 : PLOT_WIDTH));
 }
 
-/* A line without `under`. */
+/* Draws the area between two heights, or only a line if `under` is NULL. */
 static void draw_shape(const struct picture *picture, const char *attributes, const double *over,
                        const double *under) {
     fprintf(picture->out, "<path %s d=\"M%d %d", attributes, LEFT, BOTTOM);
@@ -217,6 +218,20 @@ static void legend_entry(const struct picture *picture, int place, int top, stru
             vt_xml(vt_shorten(vt_printable(band.line), 40)));
 }
 
+/* What the device's allocators call their blocks, if they agree. */
+static const char *blocks_of(const json_t *device) {
+    json_t *allocators = vt_allocators_of(device), *allocator;
+    const char *word = NULL;
+    size_t index;
+    json_array_foreach(allocators, index, allocator) {
+        const char *blocks = vt_allocator_row(vt_string(allocator, "name"))->blocks;
+        if (vt_int(allocator, "peak"))
+            word = !word || vt_equal(word, blocks) ? blocks : "pools' blocks";
+    }
+    json_decref(allocators);
+    return vt_or(word, "tensors");
+}
+
 static void draw_legend(const struct picture *picture, int top) {
     size_t peak = 0, count = picture->bands.count;
     for (size_t i = 0; i < vt_length(picture->track, "time_us"); i++)
@@ -228,9 +243,11 @@ static void draw_legend(const struct picture *picture, int top) {
         legend_entry(picture, (int)i, top, band, band.bytes[peak]);
     }
     if (picture->tensors)
-        legend_entry(picture, (int)count, top,
-                     (struct vt_band){"tensors, at their own peak", "", "inner", NULL},
-                     vt_figure(picture->device, "max", "tensors"));
+        legend_entry(
+            picture, (int)count, top,
+            (struct vt_band){vt_format("%s, at their own peak", blocks_of(picture->device)), "",
+                             "inner", NULL},
+            vt_figure(picture->device, "max", "tensors"));
 }
 
 static void begin(FILE *out, int height, const char *title, const char *subtitle) {
@@ -248,11 +265,28 @@ static void begin(FILE *out, int height, const char *title, const char *subtitle
 static const char *title_of(const struct picture *picture) {
     const char *peak = vt_size(picture->peak);
     if (!vt_is(picture->track, "figure", "footprint"))
-        return vt_format("%s tensors: peak %s", picture->device ? "GPU" : "CPU", peak);
+        return vt_format("%s %s: peak %s", picture->device ? "GPU" : "CPU",
+                         blocks_of(picture->device), peak);
     return vt_format("GPU memory: peak %s, %s", peak,
                      vt_is(picture->device, "meter", "process")
                          ? "as nvidia-smi counts this process"
                          : "of known kinds");
+}
+
+/* ", with" and the allocator's title and version, for each one that has a site on the device. */
+static const char *allocators_text(struct vt_member member) {
+    json_t *names = json_object();
+    VT_EACH(site, member.process, "sites")
+        if (vt_is_on(site, member.device) && vt_site_allocator(site))
+            vt_set(names, vt_site_allocator(site), json_true());
+    const char *words = "";
+    for (const char **name = vt_sorted_keys(names); *name; name++) {
+        const char *version = vt_string(json_object_get(member.process, "libraries"), *name);
+        words = vt_format("%s%s %s%s%s", words, *words ? " and" : ", with",
+                          vt_allocator_row(*name)->title, version ? " " : "", vt_or(version, ""));
+    }
+    json_decref(names);
+    return words;
 }
 
 static const char *subtitle_of(const json_t *report, struct vt_member member) {
@@ -260,11 +294,9 @@ static const char *subtitle_of(const json_t *report, struct vt_member member) {
         return "No process used CUDA.";
     const char *name = vt_string(member.device, "name");
     size_t count = vt_length(report, "processes");
-    const char *torch = vt_string(json_object_get(member.process, "libraries"), "torch");
     return vt_format("%s on %s%s%s%s", vt_process_name(member.process),
                      member.device ? vt_device_text(member.device) : "the CPU",
-                     name ? vt_format(", %s", name) : "",
-                     torch ? vt_format(", with PyTorch %s", torch) : "",
+                     name ? vt_format(", %s", name) : "", allocators_text(member),
                      count > 1 ? vt_format("; one of %zu processes", count) : "");
 }
 

@@ -78,7 +78,7 @@ def install(library: str, name: str, prefix: str) -> int:
         _install(library, name, prefix)
     except ModuleNotFoundError as error:
         problem = (
-            f"{sys.executable} lacks {(error.name or 'ipykernel').split('.')[0]}. Run `{sys.executable} -m pip install "
+            f"{sys.executable} lacks {error.name}. Run `{sys.executable} -m pip install "
             "ipykernel`, or name another Python with --python"
         )
     except (OSError, ValueError) as error:
