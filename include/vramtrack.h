@@ -66,8 +66,9 @@ static inline int vramtrack_active(void) {
 }
 
 /* Fills `bytes` for one kind ("allocated", "context", ..., "unexplained"), for what pools have
- * "reserved", or for "footprint", on the device with this CUDA ordinal. It reads the meter, and
- * makes no context. On any result but VRAMTRACK_OK, `bytes` is left as it was. */
+ * "reserved", for "unpooled" ("allocated" without pools' segments), or for "footprint", on the
+ * device with this CUDA ordinal. It reads the meter, and makes no context. On any result but
+ * VRAMTRACK_OK, `bytes` is left as it was. */
 static inline int vramtrack_usage(int device, const char *kind, struct vramtrack_bytes *bytes) {
     const struct vramtrack_api *api = vramtrack_find();
     return api ? api->usage(device, kind, bytes) : VRAMTRACK_ABSENT;

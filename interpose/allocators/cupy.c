@@ -6,6 +6,7 @@
 #include "base/image.h"
 #include "base/loader.h"
 #include "call/tensors.h"
+#include "ledger/segments.h"
 #include "route/lookups.h"
 
 static struct vt_allocator cupy VT_ALLOCATOR = {.name = "cupy", .api = "MemoryPool.malloc"};
@@ -75,15 +76,24 @@ static int64_t argument(object *const *values, object *names, const char *name) 
     return -1;
 }
 
-/* The pool calls its hooks from a `finally` clause, whatever the exception was. */
-static bool lacks_memory(void) {
-    object *type, *value, *traceback;
-    python.PyErr_GetExcInfo(&type, &value, &traceback);
-    bool lacks = python.PyErr_GivenExceptionMatches(type, *python.memory_error);
+/* The pool calls its hooks from a `finally` clause, whatever the exception was. Its own exception
+ * knows the pool's cap. */
+static void book_failure(const struct vt_tensor *request) {
+    object *type, *error, *traceback;
+    python.PyErr_GetExcInfo(&type, &error, &traceback);
+    if (python.PyErr_GivenExceptionMatches(type, *python.memory_error)) {
+        object *cap = error ? python.PyObject_GetAttrString(error, "_limit") : NULL;
+        int64_t limit = cap ? python.PyLong_AsLongLong(cap) : 0;
+        python.PyErr_Clear();
+        python.Py_DecRef(cap);
+        if (vt_tensors_followed(request->ordinal))
+            vt_pool_refusing(&cupy, request->ordinal, VT_MAX(limit, 0),
+                             (struct vt_segment_owner){0});
+        vt_tensor_failed(request);
+    }
     python.Py_DecRef(type);
-    python.Py_DecRef(value);
+    python.Py_DecRef(error);
     python.Py_DecRef(traceback);
-    return lacks;
 }
 
 #define HOOK(name)                                                                                 \
@@ -117,8 +127,8 @@ HOOK(after_block) {
         vt_tensors_closed(&cupy, "this release gives its memory hooks other arguments");
     else if (address)
         (void)vt_tensor_add(&block);
-    else if (block.bytes && lacks_memory())
-        vt_tensor_failed(&block);
+    else if (block.bytes)
+        book_failure(&block);
     return new_reference(python.none);
 }
 

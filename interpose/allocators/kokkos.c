@@ -11,35 +11,6 @@
 
 static struct vt_allocator kokkos VT_ALLOCATOR = {.name = "kokkos", .api = "Kokkos::HostSpace"};
 
-/* Whether Kokkos has callbacks already; -1 if it cannot be asked. */
-static int has_callbacks(const void *caller) {
-    struct vt_hidden_symbol ask = {.name = "_ZN6Kokkos5Tools20profileLibraryLoadedEv"};
-    const char *path = vt_image_path(caller);
-    ask.address = *path ? vt_symbol_in(path, ask.name) : NULL;
-    if (!ask.address)
-        vt_image_symbols(caller, &ask, 1);
-    return ask.address ? ((bool (*)(void))ask.address)() : -1;
-}
-
-bool vt_kokkos_wants_tool(const char *variable, const void *caller) {
-    bool old = !strcmp(variable, VT_KOKKOS_OLD_VARIABLE);
-    /* A release that knows both variables warns of the old one, and asks for it first. */
-    if ((!old && strcmp(variable, VT_KOKKOS_VARIABLE) != 0) || !vt_tensors_followed(0) ||
-        !vt_image_contains(caller, "KokkosP") ||
-        (old && vt_image_contains(caller, VT_KOKKOS_VARIABLE)))
-        return false;
-    /* Loading a tool would drop the callbacks that the program has set by itself. */
-    int callbacks = has_callbacks(caller);
-    const char *obstacle = callbacks > 0 ? "the program is its own Kokkos tool"
-                           : callbacks   ? "this build has no symbols"
-                           : vt_image_contains(caller, "Library Loaded")
-                               ? "this build would announce a tool in the program's output"
-                               : NULL;
-    if (obstacle)
-        vt_tensors_closed(&kokkos, obstacle);
-    return !obstacle;
-}
-
 struct space {
     char name[64];
 };
@@ -64,6 +35,51 @@ static void freeing(struct space space, const char *label, const void *address, 
     (void)label, (void)bytes;
     if (is_host(&space))
         (void)vt_tensor_remove(&kokkos, address);
+}
+
+enum { HAS_CALLBACKS, SET_ALLOCATED, SET_FREEING, FUNCTIONS };
+
+#define SETTER(name)                                                                               \
+    "_ZN6Kokkos5Tools12Experimental" name "EPFv28Kokkos_Profiling_SpaceHandlePKcPKvmE"
+
+/* Returns false if Kokkos may have these functions, but they cannot be found. */
+static bool find_functions(const void *caller, struct vt_hidden_symbol functions[FUNCTIONS]) {
+    const char *path = vt_image_path(caller);
+    for (size_t i = 0; *path && i < FUNCTIONS; i++)
+        functions[i].address = vt_symbol_in(path, functions[i].name);
+    return functions[HAS_CALLBACKS].address || vt_image_symbols(caller, functions, FUNCTIONS);
+}
+
+/* The gentle way is to set the callbacks through Kokkos's own interface, for any tool that the user
+ * names, in any way, then takes their place. A linker may have dropped that interface, and then we
+ * ask to be loaded as the tool. Releases that know only the old variable would abort if the command
+ * line named another. */
+bool vt_kokkos_wants_tool(const char *variable, const void *caller) {
+    bool old = !strcmp(variable, VT_KOKKOS_OLD_VARIABLE);
+    if ((!old && strcmp(variable, VT_KOKKOS_VARIABLE) != 0) || !vt_tensors_followed(0) ||
+        !(vt_image_contains(caller, "KokkosP") || vt_image_contains(caller, "kokkosp_")))
+        return false;
+    struct vt_hidden_symbol functions[FUNCTIONS] = {
+        [HAS_CALLBACKS] = {.name = "_ZN6Kokkos5Tools20profileLibraryLoadedEv"},
+        [SET_ALLOCATED] = {.name = SETTER("26set_allocate_data_callback")},
+        [SET_FREEING] = {.name = SETTER("28set_deallocate_data_callback")}};
+    if (!find_functions(caller, functions)) {
+        vt_tensors_closed(&kokkos, "this build has no symbols");
+        return false;
+    }
+    /* These are the program's own, or ours from the question before. */
+    bool (*has_callbacks)(void) = functions[HAS_CALLBACKS].address;
+    if (has_callbacks && has_callbacks())
+        return false;
+    void (*set_allocated)(void *) = functions[SET_ALLOCATED].address;
+    void (*set_freeing)(void *) = functions[SET_FREEING].address;
+    if (has_callbacks && set_allocated && set_freeing) {
+        set_freeing(freeing);
+        set_allocated(allocated);
+        return false;
+    }
+    /* Some builds announce a tool in the program's output. */
+    return !old && !vt_image_contains(caller, "Library Loaded");
 }
 
 /* The callbacks are not exported, so that they can never take the place of another tool's. */

@@ -7,8 +7,9 @@
 #define VT_KOKKOS_VARIABLE "KOKKOS_TOOLS_LIBS"
 #define VT_KOKKOS_OLD_VARIABLE "KOKKOS_PROFILE_LIBRARY"
 
-/* Whether `caller` is a Kokkos that asks by this variable for its tool, and that can take this
- * library as one without the program noticing. Both variables must be unset. */
+/* Called when `caller` asks for a variable, and both of those above are unset. If that is Kokkos
+ * asking for its tool, this sees to it that we learn the labels of views. Returns whether Kokkos
+ * has to be answered with this library's path for that. */
 bool vt_kokkos_wants_tool(const char *variable, const void *caller);
 
 #endif

@@ -68,36 +68,40 @@ static bool is_loaded_file(struct file file, const struct image *image) {
     return file.size >= START && !memcmp(file.bytes, image->header, START);
 }
 
-static void search_file(struct file file, const struct image *image,
+static bool search_file(struct file file, const struct image *image,
                         struct vt_hidden_symbol *wanted, size_t count) {
     const ElfW(Ehdr) *header = image->header;
     if (!is_loaded_file(file, image) || header->e_shoff > file.size ||
         header->e_shnum > (file.size - header->e_shoff) / sizeof(ElfW(Shdr)))
-        return;
+        return false;
     const ElfW(Shdr) *sections = (const void *)(file.bytes + header->e_shoff);
     for (const ElfW(Shdr) *table = sections; table < sections + header->e_shnum; table++)
         if (table->sh_type == SHT_SYMTAB && table->sh_link < header->e_shnum &&
-            within(table, file) && within(&sections[table->sh_link], file))
+            within(table, file) && within(&sections[table->sh_link], file)) {
             search_table(file, table, &sections[table->sh_link], image->module->l_addr, wanted,
                          count);
+            return true;
+        }
+    return false;
 }
 
-void vt_image_symbols(const void *address, struct vt_hidden_symbol *symbols, size_t count) {
+bool vt_image_symbols(const void *address, struct vt_hidden_symbol *symbols, size_t count) {
     struct image image;
     if (!image_at(address, &image))
-        return;
+        return false;
     const char *path = image.module->l_name;
     int fd = open(*path ? path : "/proc/self/exe", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return;
+        return false;
     struct stat status;
     size_t size = fstat(fd, &status) ? 0 : (size_t)status.st_size;
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     close(fd);
     if (bytes == MAP_FAILED)
-        return;
-    search_file((struct file){bytes, size}, &image, symbols, count);
+        return false;
+    bool searched = search_file((struct file){bytes, size}, &image, symbols, count);
     munmap(bytes, size);
+    return searched;
 }
 
 bool vt_image_contains(const void *address, const char *text) {

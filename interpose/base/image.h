@@ -16,9 +16,9 @@ struct vt_hidden_symbol {
  */
 const char *vt_image_path(const void *address);
 
-/* Fills in symbols from the full symbol table of the module that holds `address`. It finds none in
- * a stripped file, or in one that is no longer the file which was loaded. */
-void vt_image_symbols(const void *address, struct vt_hidden_symbol *symbols, size_t count);
+/* Fills in symbols from the full symbol table of the module that holds `address`. Returns false for
+ * a stripped file, and for one that is no longer the file which was loaded. */
+bool vt_image_symbols(const void *address, struct vt_hidden_symbol *symbols, size_t count);
 
 /* Whether the read-only part of the module that holds `address` has this text. */
 bool vt_image_contains(const void *address, const char *text);

@@ -31,8 +31,7 @@ static bool book(const struct vt_tensor *tensor, struct vt_site_key key) {
     struct vt_account *account = vt_account(tensor->ordinal);
     struct vt_block *block = vt_block_book_at(
         &(struct vt_block){.key = {vt_space_of(tensor->allocator), (uintptr_t)tensor->address},
-                           .bytes = tensor->bytes,
-                           .private_to_us = tensor->private_to_us},
+                           .bytes = tensor->bytes},
         vt_site(account, key));
     if (!block || !block->site->allocator_figures)
         return false;
@@ -53,10 +52,7 @@ bool vt_tensor_add(const struct vt_tensor *tensor) {
     if (tensor->bytes <= 0 || !begin(&call, tensor))
         return false;
     struct vt_traits_record traits = {0};
-    struct vt_site_key key = {.kind = VT_TENSORS,
-                              .stack =
-                                  tensor->describe ? tensor->describe(tensor, &traits) : vt_stack(),
-                              .api = vt_literal(call.api)};
+    struct vt_site_key key = {.kind = VT_TENSORS, .stack = vt_stack(), .api = vt_literal(call.api)};
     bool booked = false;
     vt_collector_watch();
     if (vt_lock()) {
@@ -70,8 +66,8 @@ bool vt_tensor_add(const struct vt_tensor *tensor) {
     return booked;
 }
 
-struct vt_removed vt_tensor_remove(const struct vt_allocator *allocator, const void *address) {
-    struct vt_removed removed = {0};
+bool vt_tensor_remove(const struct vt_allocator *allocator, const void *address) {
+    bool removed = false;
     struct vt_call call;
     if (!vt_active() || !vt_call_begin(&call, allocator->api, false, false))
         return removed;
@@ -80,7 +76,7 @@ struct vt_removed vt_tensor_remove(const struct vt_allocator *allocator, const v
         struct vt_block *block = vt_block_take(vt_space_of(allocator), (uintptr_t)address);
         if (block) {
             struct vt_account *account = block->site->account;
-            removed = (struct vt_removed){block->bytes, block->private_to_us};
+            removed = true;
             if (collected)
                 vt_history_collected(block->site, block->bytes);
             vt_block_unbook(block);

@@ -15,19 +15,9 @@ struct vt_tensor {
     int ordinal;
     const void *address;
     int64_t bytes;
-    int64_t reserved;   /* on this device now; only from an allocator that `tells_reserved` */
-    const char *api;    /* a string literal, or NULL for the allocator's own */
-    const char *label;  /* may be NULL */
-    bool private_to_us; /* the allocator reported it only because we asked */
-    /* If not NULL, this takes the place of the stack walk. It runs as part of our hook, without the
-     * lock, fills the traits that it knows, and returns the stack. */
-    vt_ref (*describe)(const struct vt_tensor *tensor, struct vt_traits_record *traits);
-};
-
-/* What vt_tensor_remove found. `bytes` is 0 if it found nothing. */
-struct vt_removed {
-    int64_t bytes;
-    bool private_to_us;
+    int64_t reserved;  /* on this device now; only from an allocator that `tells_reserved` */
+    const char *api;   /* a string literal, or NULL for the allocator's own */
+    const char *label; /* may be NULL */
 };
 
 /* Whether `--tensors` covers this device. */
@@ -36,8 +26,8 @@ bool vt_tensors_followed(int ordinal);
 /* Returns whether the block is in the books. It replaces one of that allocator at that address. */
 bool vt_tensor_add(const struct vt_tensor *tensor);
 
-/* Call it before the allocator can give the address out again. */
-struct vt_removed vt_tensor_remove(const struct vt_allocator *allocator, const void *address);
+/* Call it before the allocator can give the address out again. Returns whether it was booked. */
+bool vt_tensor_remove(const struct vt_allocator *allocator, const void *address);
 
 /* The allocator has refused `request`, whose address is unused, for lack of memory. */
 void vt_tensor_failed(const struct vt_tensor *request);

@@ -7,6 +7,7 @@
 #include "entry/ranges.h"
 #include "ledger/log.h"
 #include "ledger/store.h"
+#include "ledger/unpooled.h"
 #include "meter/sampler.h"
 #include "process/activate.h"
 #include "process/report.h"
@@ -28,7 +29,18 @@ static bool can_know(int ordinal, const struct vt_account *account, unsigned kin
     return !account->unmeasured[kind] && !(vt_kind_measured(kind) && meter == VT_METER_NONE);
 }
 
+static int unpooled_usage(int ordinal, struct vramtrack_bytes *bytes) {
+    if (!vt_lock())
+        return VRAMTRACK_UNKNOWN;
+    struct vt_unpooled unpooled = vt_unpooled(ordinal + 1);
+    vt_unlock();
+    *bytes = (struct vramtrack_bytes){unpooled.current, unpooled.peak};
+    return VRAMTRACK_OK;
+}
+
 static int usage(int ordinal, const char *name, struct vramtrack_bytes *bytes) {
+    if (name && bytes && !strcmp(name, "unpooled") && ordinal >= 0 && ordinal < VT_MAX_DEVICES)
+        return unpooled_usage(ordinal, bytes);
     unsigned kind = 0;
     while (name && kind < VT_FIGURES && strcmp(name, vt_kind_name(kind)) != 0)
         kind++;
@@ -65,6 +77,7 @@ static int reset_peak(void) {
     struct vt_account *account;
     LL_FOREACH(vt_accounts(), account)
         memcpy(account->since_reset, account->record->current, sizeof account->since_reset);
+    vt_unpooled_reset_peaks();
     vt_unlock();
     return VRAMTRACK_OK;
 }

@@ -59,22 +59,11 @@ struct vt_allocator_record *vt_allocator_figures(const struct vt_allocator *allo
 }
 
 vt_ref vt_traits(const struct vt_allocator *allocator, struct vt_traits_record traits) {
-    enum { SIZE = sizeof traits - offsetof(struct vt_traits_record, allocator) };
     traits.allocator = allocator ? name_of(allocator) : 0;
-    if (!memcmp(&traits.allocator, (char[SIZE]){0}, SIZE))
-        return 0;
-    uint64_t hash =
-        vt_fold(((uint64_t)traits.forward << 32 | traits.label) ^ 0xd6e8feb86659fd93,
-                ((uint64_t)traits.layer << 32 | traits.operation) ^ 0x9e3779b97f4a7c15) ^
-        ((uint64_t)traits.role << 32 | traits.allocator);
-    vt_ref ref;
-    /* Where two sets have one hash, the later one takes the next key. */
-    for (; (ref = (vt_ref)vt_table_get(&stored_traits, hash)); hash++)
-        if (!memcmp(&((struct vt_traits_record *)vt_store_at(ref))->allocator, &traits.allocator,
-                    SIZE))
-            return ref;
-    if (vt_store_add(VT_RECORD_TRAITS, &traits, sizeof traits, &ref))
-        (void)vt_table_exchange(&stored_traits, hash, ref);
+    uint64_t key = (uint64_t)traits.label << 32 | traits.allocator;
+    vt_ref ref = (vt_ref)vt_table_get(&stored_traits, key);
+    if (key && !ref && vt_store_add(VT_RECORD_TRAITS, &traits, sizeof traits, &ref))
+        (void)vt_table_exchange(&stored_traits, key, ref);
     return ref;
 }
 

@@ -40,7 +40,6 @@ struct vt_block {
     unsigned references; /* beyond the first */
     bool paged;          /* a plain allocation: the rest of its pages is rounding */
     bool by_runtime;     /* counted by a runtime wrapper, because no driver hook saw it */
-    bool private_to_us;  /* a tensor that its allocator reported only because we asked */
 };
 
 /* Books a copy of `block` at `site`, but leaves it out of the index. NULL after giving up. */

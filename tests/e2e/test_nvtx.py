@@ -79,3 +79,19 @@ os.system("env | grep -c ^NVTX")
     profile = box.profile(sys.executable, "-c", script)
     assert growth(profile) == {"data: load": 2, "step": 8}
     assert profile.stdout == "0\n"
+
+
+LIBRARY_DOMAINS = """
+import nvtx, simulated
+simulated.start()
+for domain in ("CCCL", "solver"):
+    with nvtx.annotate("step", domain=domain):
+        simulated.allocate(2 << 20)
+"""
+
+
+def test_a_librarys_own_ranges_are_phases_only_on_request(box):
+    program = (sys.executable, "-c", LIBRARY_DOMAINS)
+    assert growth(box.profile(*program)) == {"solver: step": 2}
+    everything = box.profile(*program, VRAMTRACK_NVTX="all")
+    assert growth(everything) == {"CCCL: step": 2, "solver: step": 2}

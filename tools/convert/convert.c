@@ -3,12 +3,12 @@
 #include "convert/convert_oom.h"
 #include "convert/convert_stretch.h"
 #include "convert/ending.h"
+#include "convert/training.h"
 #include "convert/versions.h"
 #include "diagnose/advice.h"
 #include "report/model.h"
 
-                         json_t *
-                         vt_ordinal_json(const struct vt_ledger *ledger, vt_ref ref) {
+json_t *vt_ordinal_json(const struct vt_ledger *ledger, vt_ref ref) {
     const struct vt_account_record *account = vt_ledger_at(ledger, ref, VT_RECORD_ACCOUNT);
     return vt_json_known(account && account->ordinal != VT_HOST, account ? account->ordinal : 0);
 }
@@ -76,6 +76,7 @@ json_t *vt_convert(const struct vt_ledger *ledger) {
     vt_convert_failures(&conversion);
     vt_convert_devices(&conversion);
     vt_convert_allocators(&conversion);
+    vt_convert_categories(&conversion);
     vt_convert_ending(&conversion);
     vt_convert_oom(&conversion);
     vt_convert_versions(&conversion);

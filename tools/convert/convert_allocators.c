@@ -7,6 +7,18 @@ static void set_text(json_t *json, const char *key, const struct vt_ledger *ledg
         vt_set(json, key, vt_json_text(vt_ledger_text(ledger, ref)));
 }
 
+/* Where the library has followed an allocator, it has marked every one of its segments. */
+static const char *guessed_pool(const struct vt_conversion *conversion, const json_t *site) {
+    const struct vt_ledger *ledger = conversion->ledger;
+    const char *name = vt_pool_by_stack(conversion->process, site);
+    if (name)
+        VT_EACH_RECORD(ledger, allocator, VT_RECORD_ALLOCATOR, allocator)
+            if (allocator->flags & VT_ALLOCATOR_SEEN &&
+                vt_equal(name, vt_ledger_text(ledger, allocator->name)))
+                return NULL;
+    return name;
+}
+
 void vt_convert_traits(struct vt_conversion *conversion, json_t *json,
                        const struct vt_site_record *site) {
     static const struct vt_traits_record none;
@@ -18,13 +30,10 @@ void vt_convert_traits(struct vt_conversion *conversion, json_t *json,
         allocator = vt_or(allocator, vt_allocator_name(json));
         vt_set(json, "allocator", vt_json_text(allocator));
         vt_set(json, "owner", vt_json_text(vt_allocator_row(allocator)->title));
-    } else if (site->kind == VT_ALLOCATED) {
-        vt_set(json, "pool",
-               vt_json_text(vt_or(allocator, vt_pool_by_stack(conversion->process, json))));
+    } else if (allocator || site->kind == VT_ALLOCATED) {
+        vt_set(json, "pool", vt_json_text(allocator ?: guessed_pool(conversion, json)));
     }
     set_text(json, "label", ledger, traits->label);
-    set_text(json, "layer", ledger, traits->layer);
-    set_text(json, "operator", ledger, traits->operation);
 }
 
 static json_t *allocator_json(const struct vt_ledger *ledger,

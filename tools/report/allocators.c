@@ -5,7 +5,7 @@ static const struct vt_allocator_row rows[] = {
     {"torch", "PyTorch", "tensors", "pool", "max_memory_allocated", "max_memory_reserved",
      NULL, "PyTorch", "libc10_cuda"},
     {"jax", "JAX", "arrays", "pool", "peak_bytes_in_use", "peak_pool_bytes",
-     "XLA_PYTHON_CLIENT_PREALLOCATE=false", "XLA", "BFCAllocator"},
+     "XLA_PYTHON_CLIENT_PREALLOCATE=false", "XLA", "xla_cuda_plugin"},
     {"tensorflow", "TensorFlow", "tensors", "pool", "get_memory_info", NULL,
      "TF_FORCE_GPU_ALLOW_GROWTH=true", "TensorFlow", "BFCAllocator"},
     {"cupy", "CuPy", "arrays", "pool", "used_bytes", "total_bytes",
@@ -61,7 +61,9 @@ static bool shows(const json_t *process, const json_t *site, const char *sign) {
 }
 
 const char *vt_pool_by_stack(const json_t *process, const json_t *site) {
-    for (size_t i = 0; vt_is(site, "kind", "allocated") && i < VT_COUNT(rows); i++)
+    /* A stream-ordered block comes from a pool of the driver's, and is the program's own. */
+    bool plain = vt_is(site, "kind", "allocated") && !vt_contains(vt_string(site, "api"), "Async");
+    for (size_t i = 0; plain && i < VT_COUNT(rows); i++)
         if (rows[i].sign && (!rows[i].owner || vt_is(site, "owner", rows[i].owner)) &&
             shows(process, site, rows[i].sign))
             return rows[i].name;

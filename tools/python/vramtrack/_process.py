@@ -128,11 +128,12 @@ def active() -> bool:
 def usage(kind: str = "footprint", device: int | str = 0) -> Usage:
     """One of `KINDS`, or what pools have "reserved", on a GPU such as 0 or "cuda:0".
 
+    "unpooled" is "allocated" without the segments of frameworks' pools.
     The device "cpu" has the kinds "pinned" and "tensors".
     """
     api = _needed()
     ordinal = _ordinal(device)
-    kinds = _HOST_KINDS if ordinal < 0 else (*KINDS, "reserved")
+    kinds = _HOST_KINDS if ordinal < 0 else (*KINDS, "reserved", "unpooled")
     if kind not in kinds:
         raise ValueError(f"device {device!r} has no kind {kind!r}; it has {', '.join(kinds)}")
     figures = (ctypes.c_int64 * 2)()
