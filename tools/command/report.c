@@ -2,7 +2,7 @@
 #include "command/formats.h"
 #include "command/output.h"
 #include "command/row_flags.h"
-#include "diagnose/advice.h"
+#include "convert/symbolize.h"
 #include "diagnose/moment.h"
 #include "load/load.h"
 #include "load/suppressions.h"
@@ -23,6 +23,8 @@ static const struct vt_flag_row flags[] = {
     {'l', "leaks", NULL, "show what was never freed, not the peak"},
     {'S', "suppress", "FILE", "leave out the leaks that this file names, as leak:PATTERN lines"},
     {'s', "stacks", NULL, "show the call stack of each row's largest site"},
+    {'Y', "symbols", "FOLDER",
+     "name a stripped program's frames from the debug files or unstripped copies there"},
     {'T', "tensors", NULL, "svg and folded: show the tensors, not the footprint"},
     {'C', "cumulative", NULL, "folded: show all that was ever allocated, not the peak"},
     {'L', "timeline", NULL, "csv: write the timeline, not the sites"},
@@ -32,14 +34,14 @@ static const struct vt_flag_row flags[] = {
 struct request {
     const struct vt_format_row *format;
     const char *output, *at, *since;
-    const char **suppressions; /* NULL ends the list */
+    const char **suppressions, **symbols; /* NULL ends each list */
     struct vt_export_options options;
     int pid, rank; /* -1: all */
 };
 
 static void check_flags(const struct request *request, const bool *given) {
     for (const struct vt_flag_row *flag = flags; flag->name; flag++)
-        if (given[flag->key] && !strchr("foprS", flag->key) &&
+        if (given[flag->key] && !strchr("foprSY", flag->key) &&
             !strchr(request->format->flags, flag->key))
             vt_usage_error("--%s does not go with the format %s", flag->name,
                            request->format->name);
@@ -59,6 +61,7 @@ static struct request read_flags(int argc, char **argv) {
     bool given[128] = {0};
     int format = -1;
     const char **suppression = request.suppressions = vt_keep((size_t)argc * sizeof(char *));
+    const char **folder = request.symbols = vt_keep((size_t)argc * sizeof(char *));
     for (int flag; (flag = vt_next_flag(&vt_report_command, argc, argv)) != -1;) {
         given[flag] = !vt_row_flag(flag);
         if (flag == 'f')
@@ -69,6 +72,8 @@ static struct request read_flags(int argc, char **argv) {
             request.at = optarg;
         if (flag == 'A')
             request.since = optarg;
+        if (flag == 'Y')
+            *folder++ = optarg;
         if (flag == 'S')
             *suppression++ = optarg;
         if (flag == 'p')
@@ -147,7 +152,8 @@ static int show_report(int argc, char **argv) {
         vt_protect_inputs(request.output, argv + optind, argc - optind);
 
     json_t *report = vt_report_new();
-    bool fine = vt_load_all(report, argv + optind, argc - optind, false);
+    bool fine = vt_load_all(report, argv + optind, argc - optind, false) &&
+                (!*request.symbols || vt_symbolize(report, request.symbols));
     if (fine)
         vt_check_row_flags(report, NULL);
     fine = fine && choose(report, &request) && choose_time(report, &request) &&

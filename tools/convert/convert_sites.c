@@ -1,31 +1,15 @@
 /* Sites and failures, with their stacks. */
 #include "convert/convert.h"
+#include "convert/frame_json.h"
 #include "convert/training.h"
 #include "frames/headline.h"
 #include "frames/origin.h"
-#include "frames/privacy.h"
 #include "report/model.h"
-
-static json_t *frame_json(const struct vt_ledger *ledger, const struct vt_frame *frame) {
-    json_t *json = json_pack("{so so so so}", "function", vt_json_text(frame->place.function),
-                             "file", vt_json_text(vt_public_path(ledger, frame->place.file)),
-                             "line", vt_json_known(frame->place.line > 0, frame->place.line),
-                             "module", vt_json_text(vt_basename(frame->module)));
-    if (frame->module)
-        vt_set(json, "offset", json_integer((json_int_t)frame->offset));
-    if (frame->inlined)
-        vt_set(json, "inlined", json_true());
-    if (frame->python)
-        vt_set(json, "python", json_true());
-    struct vt_origin origin = vt_origin_of(frame);
-    if (origin.role != VT_USER)
-        vt_set(json, "library", vt_json_text(vt_or(origin.name, "system")));
-    return json;
-}
 
 static json_t *frame_index(struct vt_conversion *conversion, struct vt_frame *frame) {
     if (!frame->index) {
-        json_t *json = frame_json(conversion->ledger, frame);
+        json_t *json = vt_frame_json(vt_private_of(conversion->ledger), frame);
+        vt_list_module(conversion->process, frame);
         char *key = vt_checked(json_dumps(json, JSON_COMPACT));
         frame->index = (int)vt_int(conversion->frame_indexes, key);
         if (!frame->index) {

@@ -43,11 +43,13 @@ static struct vt_resolved *resolve(struct vt_frames *frames, vt_ref ref) {
     struct vt_place places[VT_INLINE_DEPTH] = {0};
     size_t count = 1;
     if (frame.python) {
-        places[0] = (struct vt_place){vt_ledger_text(ledger, record->function),
-                                      vt_ledger_text(ledger, record->file), (int)record->offset};
+        places[0] = (struct vt_place){.function = vt_ledger_text(ledger, record->function),
+                                      .file = vt_ledger_text(ledger, record->file),
+                                      .line = (int)record->offset};
     } else if (module) {
         frame.module = vt_ledger_text(ledger, module->path);
         frame.module_flags = module->flags;
+        frame.module_record = module;
         if (!frames->python_lib)
             frames->python_lib = python_lib(ledger);
         frame.beside_python = *frames->python_lib && vt_starts(frame.module, frames->python_lib);

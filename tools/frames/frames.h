@@ -9,6 +9,8 @@ struct vt_frame {
     const char *module; /* its full path; NULL for Python and for generated code */
     uint64_t offset;
     unsigned module_flags;
+    const struct vt_module_record *module_record;
+    const struct vt_origin *origin; /* of a frame from a report, whose paths no longer tell it */
     bool python, entry, inlined;
     bool beside_python; /* in the lib folder of the interpreter's own prefix, as in conda */
     int index;          /* in the report's `frames`, plus one; 0 until it is there */

@@ -117,11 +117,12 @@ static size_t find_inlined(Dwarf_Die scope, Dwarf_Addr address, Dwarf_Die calls[
     return count;
 }
 
-static const char *name_of(Dwarf_Die *call) {
+static void name_call(struct vt_place *place, Dwarf_Die *call) {
     Dwarf_Attribute attribute;
     const char *mangled =
         dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
-    return mangled ? vt_demangle(mangled) : dwarf_diename(call);
+    place->function = mangled ? vt_demangle(mangled) : dwarf_diename(call);
+    place->name = vt_rust_name(mangled);
 }
 
 static const char *in_unit(Dwarf_Die *unit, const char *file) {
@@ -164,7 +165,7 @@ size_t vt_lines_find(struct vt_lines *lines, Dwarf_Addr address,
         places[0] = caller_of(&unit->die, &calls[count]);
     }
     for (size_t i = 0; i < count; i++) {
-        places[i].function = name_of(&calls[count - 1 - i]);
+        name_call(&places[i], &calls[count - 1 - i]);
         places[i + 1] = caller_of(&unit->die, &calls[count - 1 - i]);
     }
     return count;

@@ -124,6 +124,8 @@ struct vt_origin vt_origin_of_entry(const char *function) {
 
 struct vt_origin vt_origin_of(const struct vt_frame *frame) {
     const struct vt_origin plumbing = {VT_PLUMBING, NULL};
+    if (frame->origin)
+        return *frame->origin;
     const char *path = frame->python ? frame->place.file : frame->module;
     if (!path || (frame->module_flags & VT_MODULE_INTERPRETER) || vt_starts(path, "<frozen "))
         return plumbing;

@@ -22,6 +22,7 @@ struct vt_symbols {
     size_t count;
     struct vt_lines *lines;
     Dwarf_Addr dwarf_bias;
+    bool of_go;
     UT_hash_handle hh;
 };
 
@@ -101,7 +102,7 @@ static void index_functions(struct vt_symbols *symbols) {
 }
 
 /* Only a symbol that covers the address: the nearest one in a stripped library would be a lie. */
-static const char *function_at(struct vt_symbols *symbols, uint64_t address) {
+static const char *symbol_at(struct vt_symbols *symbols, uint64_t address) {
     size_t low = 0, high = symbols->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -111,8 +112,14 @@ static const char *function_at(struct vt_symbols *symbols, uint64_t address) {
             high = middle;
     }
     const struct function *function = low ? &symbols->functions[low - 1] : NULL;
-    return function && address - function->start < function->size ? vt_demangle(function->name)
-                                                                  : NULL;
+    return function && address - function->start < function->size ? function->name : NULL;
+}
+
+const char *vt_rust_name(const char *symbol) {
+    char *plain = symbol ? rust_demangle(symbol, DMGL_NO_OPTS) : NULL;
+    const char *result = plain ? vt_format("%s", plain) : NULL;
+    free(plain);
+    return result;
 }
 
 const char *vt_demangle(const char *name) {
@@ -125,21 +132,7 @@ const char *vt_demangle(const char *name) {
     return result;
 }
 
-size_t vt_symbols_find(struct vt_symbols *symbols, uint64_t address,
-                       struct vt_place places[VT_INLINE_DEPTH]) {
-    places[0] = (struct vt_place){0};
-    if (!symbols)
-        return 1;
-    if (!symbols->functions) {
-        index_functions(symbols);
-        symbols->lines = vt_lines(dwfl_module_getdwarf(symbols->module, &symbols->dwarf_bias));
-    }
-    size_t count = vt_lines_find(symbols->lines, address - symbols->dwarf_bias, places);
-    places[count].function = function_at(symbols, address);
-    return count + 1;
-}
-
-bool vt_symbols_have_gpu_code(const struct vt_symbols *symbols) {
+static bool has_section(const struct vt_symbols *symbols, const char *name) {
     GElf_Addr bias;
     Elf *elf = symbols ? dwfl_module_getelf(symbols->module, &bias) : NULL;
     size_t names;
@@ -148,8 +141,29 @@ bool vt_symbols_have_gpu_code(const struct vt_symbols *symbols) {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) &&
-            vt_equal(elf_strptr(elf, names, header.sh_name), ".nv_fatbin"))
+            vt_equal(elf_strptr(elf, names, header.sh_name), name))
             return true;
     }
     return false;
+}
+
+size_t vt_symbols_find(struct vt_symbols *symbols, uint64_t address,
+                       struct vt_place places[VT_INLINE_DEPTH]) {
+    places[0] = (struct vt_place){0};
+    if (!symbols)
+        return 1;
+    if (!symbols->functions) {
+        index_functions(symbols);
+        symbols->lines = vt_lines(dwfl_module_getdwarf(symbols->module, &symbols->dwarf_bias));
+        symbols->of_go = has_section(symbols, ".go.buildinfo");
+    }
+    size_t count = vt_lines_find(symbols->lines, address - symbols->dwarf_bias, places);
+    const char *symbol = symbol_at(symbols, address);
+    places[count].function = vt_demangle(symbol);
+    places[count].name = symbols->of_go && vt_contains(symbol, ".") ? symbol : vt_rust_name(symbol);
+    return count + 1;
+}
+
+bool vt_symbols_have_gpu_code(const struct vt_symbols *symbols) {
+    return has_section(symbols, ".nv_fatbin");
 }

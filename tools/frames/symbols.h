@@ -6,7 +6,8 @@
 
 struct vt_place {
     const char *function, *file; /* NULL: unknown */
-    int line;                    /* 0: unknown */
+    const char *name; /* the function in Rust's or Go's own spelling; NULL for other languages */
+    int line;         /* 0: unknown */
 };
 
 enum { VT_INLINE_DEPTH = 32 };
@@ -20,7 +21,11 @@ size_t vt_symbols_find(struct vt_symbols *symbols, uint64_t address,
 
 bool vt_symbols_have_gpu_code(const struct vt_symbols *symbols);
 
-/* Without parameters, and without the compiler's suffixes such as ".cold". */
+/* NULL unless it is a symbol of Rust. */
+const char *vt_rust_name(const char *symbol);
+
+/* Baselines depend on this spelling, which cuts the symbols of Rust and Go short. It is without
+ * parameters, and without the compiler's suffixes such as ".cold". */
 const char *vt_demangle(const char *name);
 
 #endif

@@ -37,6 +37,7 @@ static void add_rows(json_t *data, const json_t *process) {
             vt_append(data, "rows", row_json(process, site));
         }
         vt_append(data, "row_of", json_integer(vt_int(indexes, key)));
+        vt_append(data, "operators", vt_json_text(vt_shown_operator(site)));
         vt_keep_release(mark);
     }
     json_decref(indexes);
@@ -65,8 +66,8 @@ static json_t *account_json(const json_t *process, const json_t *device) {
 
 json_t *vt_page_process(const json_t *process) {
     json_t *names = json_object(), *accounts = json_object();
-    json_t *data =
-        json_pack("{s[] s[] so so}", "rows", "row_of", "names", names, "accounts", accounts);
+    json_t *data = json_pack("{s[] s[] s[] so so}", "rows", "row_of", "operators", "names", names,
+                             "accounts", accounts);
     add_rows(data, process);
     VT_EACH(frame, process, "frames") {
         const char *name = vt_readable_frame(frame);

@@ -5,7 +5,7 @@
 
 #include "report/model.h"
 
-/* Returns {rows, row_of, names, accounts}:
+/* Returns {rows, row_of, operators, names, accounts}:
  *
  *   rows       [{where, line, owner, frame, pool, operators}]; `frame` indexes the process's
  * frames, and `operators` says that those of the row's sites should follow `where` row_of     for

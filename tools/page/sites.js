@@ -5,10 +5,12 @@ const STACKS_SHOWN = 5;
 const TRAITS = ["layer", "operator", "label", "allocator"];
 
 // A backward pass's allocation is shown on the stack of its forward line.
-function prepareSites(process, { rows, row_of, names }) {
+function prepareSites(process, { rows, row_of, operators, names }) {
   for (const [index, name] of Object.entries(names)) process.frames[index].readable = name;
   process.sites.forEach((site, index) => {
     site.row = rows[row_of[index]];
+    site.shownOperator = operators[index];
+    if (site.row.pool) site.layer = site.operator = null; // whichever came first
     site.grown = site.growth?.bytes ?? 0;
     site.fromForward = site.forward?.length > 0;
     if (site.fromForward) [site.stack, site.headline] = [site.forward, site.row.frame];
@@ -24,7 +26,7 @@ function prepareSites(process, { rows, row_of, names }) {
 function whereOf({ site, group }) {
   if (!site.row?.operators) return site.where;
   const weigh = (entries) => sum(entries, ({ bytes }) => bytes);
-  const names = [...groupBy(group, (entry) => entry.site.operator)]
+  const names = [...groupBy(group, (entry) => entry.site.shownOperator)]
     .filter(([name, entries]) => name && (group.length === 1 || weigh(entries) > weigh(group) / 20))
     .sort(([, a], [, b]) => weigh(b) - weigh(a)).slice(0, 3).map(([name]) => name);
   return names.length ? `${site.where} > ${names.join(", ")}` : site.where;

@@ -13,10 +13,13 @@ static const double crumb = 0.1;
 /* The next of a library's lines inward, or -1. Constructors are passed over: a model that is being
  * built parts at every member, and the line that builds it tells more than any of those. */
 static int next_inward(const struct vt_splitting *splitting, const struct vt_split *split, int at) {
+    const struct vt_frame_facts *line = vt_facts_at(splitting, split, split->at);
+    bool python = line && vt_flag(line->json, "python");
     while (--at >= 0) {
         const struct vt_frame_facts *facts = vt_facts_at(splitting, split, at);
         if (facts->role == VT_ROLE_PACKAGE && !facts->skipped && !facts->function->wrapper &&
-            !vt_frame_is_decoration(facts->json) && !vt_is(facts->json, "function", "__init__"))
+            (!python || vt_flag(facts->json, "python")) && !vt_frame_is_decoration(facts->json) &&
+            !vt_is(facts->json, "function", "__init__"))
             return at;
     }
     return -1;

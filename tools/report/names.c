@@ -124,6 +124,21 @@ bool vt_is_constructor(const char *readable) {
                     method);
 }
 
+/* Each scope has its length before it, and the function has a serial number. */
+const char *vt_cython_name(const char *function) {
+    if (!vt_starts(function, "__pyx_pw_"))
+        return NULL;
+    const char *scope = NULL;
+    char *name = (char *)function + strlen("__pyx_pw_");
+    for (size_t length; (length = strtoul(name, &name, 10)) < strlen(name) && name[length] == '_' &&
+                        isdigit((unsigned char)name[length + 1]);
+         name += length + 1)
+        scope = vt_format("%.*s", (int)length, name);
+    bool of_class =
+        vt_equal(name, "__call__") || vt_equal(name, "__new__") || vt_ends(name, "init__");
+    return of_class ? scope : *name ? name : NULL;
+}
+
 const char *vt_stub_kernel(const char *function) {
     const char *name = function ? strstr(function, "__device_stub_") : NULL;
     if (!name)

@@ -17,6 +17,10 @@ const char *vt_unqualified(const char *readable);
 
 bool vt_is_constructor(const char *readable);
 
+/* "empty" or "__add__" for the function through which Python calls a Cython function of that name;
+ * NULL for any other. A constructor or a callable object is called after its class. */
+const char *vt_cython_name(const char *function);
+
 /* The kernel that one of nvcc's or clang's launch stubs launches; NULL for any other function. */
 const char *vt_stub_kernel(const char *function);
 

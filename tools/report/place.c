@@ -30,6 +30,8 @@ static const char *python_callee(const struct stack *stack, int caller) {
         const json_t *frame = frame_at(stack, i);
         if (vt_frame_compiler(frame))
             return vt_frame_compiler(frame);
+        if (vt_cython_name(vt_string(frame, "function")))
+            return vt_cython_name(vt_string(frame, "function"));
         if (!vt_flag(frame, "python"))
             continue;
         const char *name = python_name(frame);
@@ -73,7 +75,7 @@ static const char *callee_of(const struct stack *stack, int caller) {
         return entry;
     if (!vt_flag(frame_at(stack, caller), "python"))
         return native_callee(stack, caller);
-    return stored && entry_is_telling(stack, entry) ? entry : python_callee(stack, caller);
+    return stored && entry && entry_is_telling(stack, entry) ? entry : python_callee(stack, caller);
 }
 
 /* Whether the innermost layer was called from the row's line, and is not the one that has it. */
@@ -85,6 +87,15 @@ static bool calls_layer(const struct stack *stack) {
         found |= vt_is(frame_at(stack, i), "function", "_call_impl");
     }
     return found;
+}
+
+const char *vt_shown_operator(const json_t *item) {
+    const char *name = vt_string(item, "operator");
+    if (!name)
+        return NULL;
+    name += name[0] == '_' && name[1] && name[1] != '_';
+    const char *end = vt_length(item, "forward") ? strstr(name, "_backward") : NULL;
+    return end && end > name ? vt_format("%.*s", (int)(end - name), name) : name;
 }
 
 const char *vt_pool_text(const char *name) {
@@ -125,7 +136,9 @@ struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
         return naming;
     struct stack stack = {process, vt_split_of(process, item)};
     enum vt_kind kind = vt_kind_of(item);
-    const char *layer = vt_string(item, "layer"), *operator= vt_string(item, "operator");
+    /* A context or a kernel's code comes with whichever layer is first. */
+    bool asked = vt_kind_asked(kind) || kind == VT_TENSORS || kind == VT_FIGURES;
+    const char *layer = asked ? vt_string(item, "layer") : NULL, *operator= vt_shown_operator(item);
     naming.frame = vt_headline_frame(process, item);
     /* A label says more than any function of the library that gave it. */
     if (naming.label &&
@@ -205,6 +218,9 @@ const char *vt_naming_text(struct vt_naming naming, const char *operators, int w
     if (naming.backward)
         text = vt_format("backward of %s", text);
     text = chain(text, NULL, width);
+    for (const char *comma; operators && (comma = strrchr(operators, ',')) &&
+                            vt_width(text) + 3 + vt_width(vt_printable(operators)) > width;)
+        operators = vt_format("%.*s", (int)(comma - operators), operators);
     if (!vt_equal(operators, naming.callee))
         text = with_tail(text, " > ", operators, width);
     bool caller_fits = naming.caller && naming.callee && !naming.backward &&
@@ -222,7 +238,7 @@ const json_t *vt_headline_frame(const json_t *process, const json_t *item) {
 }
 
 const char *vt_calls_text(const json_t *process, const json_t *item, int width) {
-    return vt_naming_text(vt_naming_of(process, item), vt_string(item, "operator"), width);
+    return vt_naming_text(vt_naming_of(process, item), vt_shown_operator(item), width);
 }
 
 const char *vt_place_text(const json_t *process, const json_t *item) {

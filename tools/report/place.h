@@ -24,6 +24,10 @@ struct vt_naming vt_naming_of(const json_t *process, const json_t *item);
 /* In about `width` columns. `operators` is what to list after a callee that has any, or NULL. */
 const char *vt_naming_text(struct vt_naming naming, const char *operators, int width);
 
+/* Its `operator` as a row lists it: "log_softmax" for a backward pass's _log_softmax_backward_data.
+ * NULL if it has none. */
+const char *vt_shown_operator(const json_t *item);
+
 /* "JAX's pool" for the allocator "jax". */
 const char *vt_pool_text(const char *name);
 

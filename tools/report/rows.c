@@ -85,6 +85,11 @@ const char *vt_trait_of(const json_t *site, enum vt_by by) {
     const char *allocator = vt_or(vt_allocator_name(site), vt_pool_name(site));
     if (by == VT_BY_ALLOCATOR)
         return allocator ? vt_allocator_row(allocator)->title : NULL;
+    /* The layer that happened to need a pool's segment is not to blame for it. */
+    if (by > VT_BY_LABEL && vt_pool_name(site))
+        return NULL;
+    if (by == VT_BY_LAYER && !vt_known(site, "layer") && vt_is(site, "pass", "optimizer"))
+        return "(the optimizer)";
     return by > VT_BY_ALLOCATOR ? vt_string(site, vt_by_name(by)) : NULL;
 }
 
@@ -212,7 +217,7 @@ static const char *operators_of(const struct vt_row *row) {
     enum { LISTED = 3 };
     json_t *sums = json_object(), *sum;
     for (const struct vt_part *part = row->parts; part; part = part->next) {
-        const char *name = vt_string(part->site, "operator");
+        const char *name = vt_shown_operator(part->site);
         if (name && part->bytes > 0)
             vt_set(sums, name,
                    json_real(json_real_value(json_object_get(sums, name)) + part->bytes));

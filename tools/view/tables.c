@@ -5,7 +5,7 @@
 #include "report/account.h"
 #include "view/parts.h"
 
-enum { CALLS_WIDTH = 42, OWNER_WIDTH = 16, LINE_WIDTH = 24 };
+enum { CALLS_WIDTH = 44, OWNER_WIDTH = 16, LINE_WIDTH = 24 };
 
 /* What a wide terminal has beyond the usual screen. */
 static int spare_width(void) {
@@ -146,7 +146,8 @@ static enum vt_by fitting(enum vt_by by, const struct vt_group *group, unsigned 
 
 size_t vt_show_sum(const struct vt_view *view, const struct vt_group *group,
                    struct vt_instant instant, double unexplained) {
-    enum vt_by by = fitting(view->options.by, group, VT_SUM_KINDS);
+    enum vt_by by = view->options.by > VT_BY_LABEL ? VT_BY_SITE
+                                                   : fitting(view->options.by, group, VT_SUM_KINDS);
     struct vt_rows rows = vt_rows(group, VT_SUM_KINDS, instant.field, by);
     struct layout layout =
         site_layout(instant, by, rows.bytes + (isnan(unexplained) ? 0 : unexplained));
