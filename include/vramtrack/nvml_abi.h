@@ -7,7 +7,12 @@
 typedef unsigned nvmlReturn_t;
 typedef void *nvmlDevice_t;
 
-enum { NVML_SUCCESS = 0, NVML_ERROR_INSUFFICIENT_SIZE = 7, NVML_ERROR_FUNCTION_NOT_FOUND = 13 };
+enum {
+    NVML_SUCCESS = 0,
+    NVML_ERROR_UNINITIALIZED = 1,
+    NVML_ERROR_INSUFFICIENT_SIZE = 7,
+    NVML_ERROR_FUNCTION_NOT_FOUND = 13
+};
 
 #define VT_NVML_LIBRARY "libnvidia-ml.so.1"
 #define VT_NVML_NOT_AVAILABLE (~0ULL)

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,23 +13,6 @@ __thread struct vt_thread vt_self __attribute__((tls_model("initial-exec")));
 VT_PER_PROCESS struct vt_guard vt_guard;
 static VT_PER_PROCESS bool forked;
 static VT_PER_PROCESS uint32_t *stopped;
-
-/* Nobody is woken, so that letting go of the lock is one store. A waiter keeps away for longer each
- * time: taking turns at every event would move the books between caches at every event. */
-void vt_wait_for_lock(void) {
-    enum { FIRST_NS = 500, LONGEST_SPIN_NS = 16000, SLEEP_NS = 20000 };
-    int error = errno;
-    for (uint64_t wait = FIRST_NS;; wait = VT_MIN(wait * 2, 2U * LONGEST_SPIN_NS)) {
-        if (wait > LONGEST_SPIN_NS) /* not nanosleep(), where a thread can be cancelled */
-            syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
-        else
-            for (uint64_t start = vt_now_ns(); vt_now_ns() - start < wait;)
-                continue;
-        if (!VT_LOAD(vt_guard.held) && !__atomic_exchange_n(&vt_guard.held, true, __ATOMIC_ACQUIRE))
-            break;
-    }
-    errno = error;
-}
 
 void vt_end_tracking(void) {
     VT_STORE(vt_guard.ended, true);
@@ -55,15 +36,6 @@ void *vt_new(size_t size) {
     if (!memory)
         vt_give_up("out of memory");
     return memory;
-}
-
-void *vt_new_array(size_t size) {
-    enum { HUGE_PAGE = 2 << 20 };
-    void *memory;
-    if (size < HUGE_PAGE || posix_memalign(&memory, HUGE_PAGE, size))
-        return vt_new(size);
-    (void)madvise(memory, size - size % HUGE_PAGE, MADV_HUGEPAGE);
-    return memset(memory, 0, size);
 }
 
 static pthread_key_t scratch_key;
@@ -97,7 +69,7 @@ void vt_forget_parent(void) {
     extern char first[] __asm__("__start_vt_per_process") __attribute__((visibility("hidden")));
     extern char last[] __asm__("__stop_vt_per_process") __attribute__((visibility("hidden")));
     memset(first, 0, (uintptr_t)last - (uintptr_t)first);
-    vt_self = (struct vt_thread){.error_number = &errno};
+    vt_self = (struct vt_thread){0};
     forked = true;
 }
 

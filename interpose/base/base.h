@@ -1,10 +1,15 @@
 /* What every part of the library stands on: the lock, per-thread state, warnings, memory.
  *
- * One lock guards every table and the ledger. It is never held across a call into the driver,
- * NVML or the dynamic loader. Functions that need it say "Locked". */
+ * The rule of the lock. One mutex guards every table and the ledger. A function whose comment, or
+ * whose header's comment, says "Locked" is called with it held; any other is called without it.
+ * Every function returns with the lock as it found it. The lock is never held across a call into
+ * the driver, NVML or the dynamic loader. Its waiters sleep, so the ledger's file may grow under
+ * it.
+ */
 #ifndef VT_BASE_H
 #define VT_BASE_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -27,18 +32,16 @@
 enum vt_scratch { VT_SCRATCH_ROUTES, VT_SCRATCH_STACK, VT_SCRATCH_PHASES, VT_SCRATCH_COUNT };
 
 struct vt_thread {
-    bool busy;         /* in a hook or in our own code: calls that come back to us pass through */
-    bool locked;       /* holds the lock; exit() from a signal handler must not wait for it */
-    int *error_number; /* &errno, which otherwise takes a call */
+    bool busy;   /* It is in our code, so calls that come back to us pass through uncounted. */
+    bool locked; /* It holds the lock, so exit() from a signal handler must not wait for that. */
     struct vt_call *runtime_call; /* the runtime wrapper that this thread is in */
-    int64_t unclaimed;            /* its part of the sum in meter/unclaimed.c */
+    int64_t uncounted;            /* its part of the sum in meter/uncounted.c */
     struct {
         struct vt_account *account; /* NULL: nothing to log */
         struct vt_site *site;
         int64_t now, moved;
     } log;
     struct {
-        const void *handle;
         uint64_t id, version;
         struct vt_context *context;
     } current;         /* the context that this thread last had */
@@ -48,30 +51,20 @@ struct vt_thread {
 
 extern __thread struct vt_thread vt_self __attribute__((tls_model("initial-exec")));
 
-/* For the functions below. Each has its cache line: every call reads the one and writes the other.
- */
+/* Only the functions below use this. Each member has a cache line of its own, because a repeated
+ * launch on one thread reads the first while an allocation on another writes the second. */
 struct vt_guard {
     _Alignas(64) bool ended;
-    _Alignas(64) bool held;
+    _Alignas(64) pthread_mutex_t mutex; /* In glibc, a mutex of zeros is an unlocked one. */
 };
 extern struct vt_guard vt_guard VT_HIDDEN;
-VT_RARE void vt_wait_for_lock(void);
-
-/* In a program built with ThreadSanitizer, it sees our malloc and free, and must see our lock. */
-void vt_tsan_acquire(void *lock) __asm__("__tsan_acquire") __attribute__((weak));
-void vt_tsan_release(void *lock) __asm__("__tsan_release") __attribute__((weak));
-
-#define VT_TELL_TSAN(what, object)                                                                 \
-    (__builtin_expect(vt_tsan_##what != NULL, 0) ? vt_tsan_##what(object) : (void)0)
 
 static inline bool vt_tracking(void) {
     return !VT_LOAD(vt_guard.ended);
 }
 
 static inline void vt_unlock(void) {
-    VT_TELL_TSAN(release, &vt_guard);
-    VT_STORE(vt_guard.held, false);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    pthread_mutex_unlock(&vt_guard.mutex);
     vt_self.locked = false;
 }
 
@@ -80,10 +73,7 @@ __attribute__((warn_unused_result)) static inline bool vt_lock(void) {
     if (!vt_tracking() || vt_self.locked)
         return false;
     vt_self.locked = true;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (__atomic_exchange_n(&vt_guard.held, true, __ATOMIC_ACQUIRE))
-        vt_wait_for_lock();
-    VT_TELL_TSAN(acquire, &vt_guard);
+    pthread_mutex_lock(&vt_guard.mutex);
     if (vt_tracking())
         return true;
     vt_unlock();
@@ -100,9 +90,6 @@ void vt_on_giving_up(uint32_t *flag);
 
 /* Zeroed memory, or NULL after giving up. */
 void *vt_new(size_t size);
-
-/* The same for one that is read at random. If it is large it asks for huge pages. */
-void *vt_new_array(size_t size);
 
 VT_RARE void *vt_new_scratch(enum vt_scratch which, size_t size);
 

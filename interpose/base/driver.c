@@ -34,7 +34,7 @@ void vt_unrelax(CUstreamCaptureMode mode) {
 
 bool vt_capturing(CUstream stream) {
     CUstreamCaptureStatus status = 0;
-    return !VT_ASK(cuStreamIsCapturing, stream, &status) && status;
+    return stream && !VT_PEEK(cuStreamIsCapturing, stream, &status) && status;
 }
 
 size_t vt_stack_limit(void) {

@@ -55,7 +55,8 @@ extern struct vt_queries vt_queries __attribute__((visibility("hidden")));
 CUstreamCaptureMode vt_relax(void);
 void vt_unrelax(CUstreamCaptureMode mode);
 
-/* For the few questions that only read the thread's own state, and so cannot harm a capture. */
+/* For the few questions that only read the state of a thread or a stream, and so cannot harm a
+ * capture. */
 #define VT_PEEK(symbol, ...)                                                                       \
     ({                                                                                             \
         __typeof__(vt_queries.symbol) query_ = VT_QUERY(symbol);                                   \
@@ -71,7 +72,7 @@ void vt_unrelax(CUstreamCaptureMode mode);
         result_;                                                                                   \
     })
 
-/* Whether work sent to this stream goes into a graph. */
+/* Whether work sent to this stream goes into a graph. The null stream can never be captured. */
 bool vt_capturing(CUstream stream);
 
 /* The current context's bytes of stack a thread, or 0. */

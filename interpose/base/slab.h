@@ -16,7 +16,6 @@ struct vt_slab {
     void **spare;     /* each holds the next */
     void **chunks;    /* likewise, for leak checkers */
     char *next, *end; /* what the first chunk has yet to give */
-    size_t total;
 };
 
 /* For vt_slab_take. */

@@ -5,7 +5,7 @@ enum { FIRST_SIZE = 64, SMALL_SIZE = 4096 };
 VT_RARE bool vt_table_grow(struct vt_table *table, bool keep_old) {
     struct vt_slots *old = table->slots;
     uint64_t size = old ? (old->mask + 1) * 2 : FIRST_SIZE;
-    struct vt_slots *slots = vt_new_array(sizeof *slots + size * sizeof *slots->at);
+    struct vt_slots *slots = vt_new(sizeof *slots + size * sizeof *slots->at);
     if (!slots)
         return false;
     *slots = (struct vt_slots){.mask = size - 1, .outgrown = keep_old ? old : NULL};

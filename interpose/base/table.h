@@ -42,7 +42,6 @@ void vt_table_vacate(struct vt_slots *slots, uint64_t gap);
 
 static inline struct vt_slot *vt_table_probe(struct vt_slots *slots, uint64_t key) {
     uint64_t i = vt_table_home(slots, key);
-    __builtin_prefetch(&slots->at[(i + 4) & slots->mask]); /* a run may reach the next cache line */
     while (slots->at[i].value && slots->at[i].key != key)
         i = (i + 1) & slots->mask;
     return &slots->at[i];

@@ -7,9 +7,9 @@
 #include "ledger/log.h"
 #include "ledger/text.h"
 #include "meter/pools.h"
-#include "meter/sampler.h"
-#include "meter/unclaimed.h"
+#include "meter/uncounted.h"
 #include "process/activate.h"
+#include "stack/python_errors.h"
 #include "stack/stack.h"
 
 /* A forked child that only runs its parent's clean-up has not used CUDA, and gets no report. */
@@ -27,14 +27,9 @@ bool vt_call_begin(struct vt_call *call, const char *api, bool per_thread, bool 
     if (vt_self.busy || !vt_tracking() || (first && cleans_up_after_parent(api)))
         return false;
     vt_self.busy = true;
-    /* In two halves: for the whole, gcc picks a string instruction that costs 20 ns. */
-    enum { SIZE = offsetof(struct vt_call, cleanup), HALF = SIZE / 32 * 16 };
-    memset(call, 0, HALF);
-    memset((char *)call + HALF, 0, SIZE - HALF);
+    memset(call, 0, offsetof(struct vt_call, outer));
     call->api = api;
-    if (!vt_self.error_number)
-        vt_self.error_number = &errno;
-    call->error_number = *vt_self.error_number;
+    call->error_number = errno;
     call->per_thread = per_thread;
     call->runtime = runtime;
     call->bytes = call->moving = -1;
@@ -63,7 +58,7 @@ static void come_back(struct vt_call *call) {
 static void abandon(void *argument) {
     struct vt_call *call = argument;
     call->forwarded = false;
-    call->error_number = *vt_self.error_number;
+    call->error_number = errno;
     come_back(call);
     call->result = CUDA_ERROR_NOT_SUPPORTED;
     call->handled = true;
@@ -82,7 +77,7 @@ void vt_call_forward(struct vt_call *call) {
         vt_self.busy = false;
     }
     push_cleanup(&call->cleanup, abandon, call);
-    *vt_self.error_number = call->error_number;
+    errno = call->error_number;
 }
 
 static bool succeeded(const struct vt_call *call) {
@@ -90,7 +85,7 @@ static bool succeeded(const struct vt_call *call) {
 }
 
 bool vt_call_returned(struct vt_call *call, CUresult result) {
-    call->error_number = *vt_self.error_number;
+    call->error_number = errno;
     call->result = result;
     call->forwarded = false;
     pop_cleanup(&call->cleanup, 0);
@@ -103,8 +98,12 @@ bool vt_call_returned(struct vt_call *call, CUresult result) {
 void vt_call_record_failure(struct vt_call *call) {
     struct vt_site_key site = vt_call_site(call, VT_ALLOCATED);
     struct vt_device *device = call->device;
-    if (device && call->result == CUDA_ERROR_OUT_OF_MEMORY)
+    struct vt_failure_facts facts = {.pool_limit = call->limit};
+    if (device && call->result == CUDA_ERROR_OUT_OF_MEMORY) {
         vt_pools_read(device);
+        facts.in_handler = vt_python_is_handling();
+        vt_python_watch_ending();
+    }
     if (!vt_lock())
         return;
     if (device)
@@ -116,6 +115,7 @@ void vt_call_record_failure(struct vt_call *call) {
                                                     .error = (int32_t)call->result,
                                                     .bytes = call->bytes,
                                                     .free = -1});
+    vt_failure_keep_state(facts);
     uint64_t number = failure ? failure->count : 0;
     vt_unlock();
     if (!failure || !device || (number > 1 && call->result != CUDA_ERROR_OUT_OF_MEMORY))
@@ -132,11 +132,15 @@ void vt_call_record_failure(struct vt_call *call) {
 
 __attribute__((noinline)) static void wind_up(struct vt_call *call) {
     bool failed = !succeeded(call);
-    for (unsigned i = 0; i < call->window_count; i++)
-        vt_window_close(&call->windows[i]);
-    if ((call->moving >= 0 || (failed && call->taken)) && vt_lock()) {
-        if (failed && call->taken)
-            call->put_back(call->taken);
+    while (call->windows) {
+        struct vt_window *window = call->windows;
+        call->windows = window->next;
+        vt_window_close(window);
+        free(window);
+    }
+    if ((call->moving >= 0 || (failed && call->undo.taken)) && vt_lock()) {
+        if (failed && call->undo.taken)
+            call->undo.put_back(call->undo.taken);
         vt_call_leave(call);
         vt_unlock();
     }
@@ -149,15 +153,15 @@ __attribute__((noinline)) static void wind_up(struct vt_call *call) {
 }
 
 CUresult vt_call_end(struct vt_call *call) {
-    if (call->result || call->window_count || call->moving >= 0)
+    if (call->result || call->windows || call->moving >= 0)
         wind_up(call);
     if (call->runtime)
-        vt_unclaimed_end(false);
+        vt_uncounted_end(false);
     if (call->device && call->device->unsettled)
         vt_sample_if_unsettled(call->device);
     vt_log_flush();
     vt_self.busy = false;
-    *vt_self.error_number = call->error_number;
+    errno = call->error_number;
     return call->result;
 }
 
@@ -169,12 +173,12 @@ VT_RARE CUresult vt_call_failed(const char *api, CUresult result) {
     return vt_call_end(&call);
 }
 
-void vt_call_claim(struct vt_call *call) {
+void vt_call_stand_for_runtime(struct vt_call *call) {
     if (call->runtime || !vt_self.runtime_call)
         return;
     call->api = vt_self.runtime_call->api;
     vt_self.runtime_call->handled = true;
-    vt_unclaimed_end(false);
+    vt_uncounted_end(false);
 }
 
 void vt_call_enter(struct vt_call *call, struct vt_device *device, int64_t bytes) {
@@ -184,7 +188,7 @@ void vt_call_enter(struct vt_call *call, struct vt_device *device, int64_t bytes
     call->moving = VT_MIN(bytes, (int64_t)1 << 48) + 2 * VT_PAGE; /* a page at either end */
     vt_device_enter(device, call->moving);
     if (call->runtime)
-        vt_unclaimed_end(bytes > 0);
+        vt_uncounted_end(bytes > 0);
 }
 
 void vt_call_leave(struct vt_call *call) {
@@ -193,7 +197,10 @@ void vt_call_leave(struct vt_call *call) {
     call->moving = -1;
 }
 
-void vt_call_move(struct vt_call *call, struct vt_device *device, int64_t bytes) {
+void vt_call_move(struct vt_call *call, struct vt_device *device, int64_t bytes,
+                  vt_refresh *refresh) {
+    if (refresh)
+        refresh(device);
     if (!device || call->moving >= 0 || !vt_lock())
         return;
     vt_call_enter(call, device, bytes);
@@ -208,13 +215,14 @@ void vt_call_grow(struct vt_call *call, struct vt_device *device, int64_t bytes,
     if (!refresh)
         vt_call_enter(call, device, bytes);
     vt_unlock();
-    if (refresh) {
-        refresh(device);
-        vt_call_move(call, device, bytes);
-    }
+    if (refresh)
+        vt_call_move(call, device, bytes, refresh);
 }
 
 void vt_call_window(struct vt_call *call, struct vt_device *device, enum vt_window_type type) {
-    if (device && call->window_count < VT_CALL_WINDOWS)
-        vt_window_open(&call->windows[call->window_count++], device, type);
+    struct vt_window *window = device ? vt_new(sizeof *window) : NULL;
+    if (!window)
+        return;
+    vt_window_open(window, device, type, call->releases);
+    LL_APPEND(call->windows, window);
 }

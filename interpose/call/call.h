@@ -1,8 +1,9 @@
 /* One intercepted call, from before the real function to after it.
  *
  * Every wrapper is: begin, the hook's "before", the real call, the hook's "after" if the call
- * succeeded, end. A "before" leaves in the call what it took or opened; if the real call fails,
- * vt_call_end puts that back, closes the windows and records the failure. */
+ * succeeded, end. This struct has what all hooks share, and what vt_call_end needs if the real call
+ * fails: it then undoes the "before", closes the windows and records the failure. Whatever else a
+ * "before" has for its "after", it returns in a struct of its own family's. */
 #ifndef VT_CALL_H
 #define VT_CALL_H
 
@@ -10,37 +11,35 @@
 
 #include "ledger/blocks.h"
 #include "ledger/text.h"
+#include "meter/sampler.h"
 #include "meter/window.h"
 #include "stack/stack.h"
-
-enum { VT_CALL_WINDOWS = 16 };
 
 struct vt_call {
     const char *api; /* a string literal */
     CUresult result;
-    int error_number;      /* the program's errno */
-    bool per_thread;       /* a _ptsz entry: the null stream is the thread's own */
-    bool runtime;          /* a wrapper of the runtime, not of the driver */
-    bool handled;          /* runtime: a driver hook has counted it, or its failure */
-    bool releases;         /* it frees something, so "shutting down" counts as success */
-    bool question;         /* programs expect it to fail: only want of memory is a failure */
-    bool skip;             /* "before" found that "after" has nothing to do */
-    bool forwarded;        /* the real function is running */
-    struct vt_call *outer; /* runtime: the wrapper around this one */
+    int error_number; /* the program's errno */
+    bool per_thread;  /* It is a _ptsz entry, whose null stream is the thread's own. */
+    bool runtime;     /* It is a wrapper of the runtime, not of the driver. */
+    bool handled;     /* A driver hook within this wrapper has counted it, or its failure. */
+    bool releases;    /* It frees something, so "shutting down" counts as success. */
+    bool question;    /* Programs expect it to fail, so only a lack of memory is recorded. */
+    bool skip;        /* "before" found that "after" has nothing to do. */
+    bool forwarded;   /* The real function is running. */
     struct vt_device *device;
     struct vt_context *context;
-    int64_t bytes;                 /* asked for; -1: none */
-    int64_t limit;                 /* of the pool that is asked; 0: none */
-    int64_t moving;                /* with which it entered the device; -1: it has not */
-    void *taken;                   /* out of the books for the time of the call */
-    void (*put_back)(void *taken); /* Locked */
-    struct vt_block_key key;       /* what a free names */
-    const void *object;
-    size_t stack_limit; /* before a launch or a new limit; SIZE_MAX: not asked */
-    uint64_t value;     /* anything else that "before" passes to "after" */
-    unsigned window_count;
-    struct _pthread_cleanup_buffer cleanup; /* this and what follows are not zeroed */
-    struct vt_window windows[VT_CALL_WINDOWS];
+    int64_t bytes;  /* what it asks for, or -1 */
+    int64_t limit;  /* the most that the pool which it asks may hold, or 0 */
+    int64_t moving; /* the most bytes that it may move while it is under way on `device`, or -1 */
+    struct vt_window *windows; /* one for each device on which it may take memory unasked */
+    struct {
+        void (*put_back)(void *taken); /* Locked */
+        void *taken;
+    } undo; /* what "before" has taken out of the books, which a failure puts back */
+
+    /* vt_call_forward fills the rest. */
+    struct vt_call *outer; /* the runtime wrapper around this one */
+    struct _pthread_cleanup_buffer cleanup;
 };
 
 /* False if the call is to pass through uncounted: it comes from within another, or from us. */
@@ -66,23 +65,27 @@ CUresult vt_call_failed(const char *api, CUresult result);
 /* Records a failure, at the caller's stack. */
 void vt_call_record_failure(struct vt_call *call);
 
-/* This is the allocation or free that a runtime wrapper around it asked for: it takes that name. */
-void vt_call_claim(struct vt_call *call);
+/* This is the allocation or free that a runtime wrapper around it asked for, if there is one. It
+ * takes that wrapper's name, and leaves it nothing to count. */
+void vt_call_stand_for_runtime(struct vt_call *call);
 
-/* Enters the device until the call's end, as moving up to `bytes`. */
-void vt_call_move(struct vt_call *call, struct vt_device *device, int64_t bytes);
-
-/* The same for an allocation that adds up to `growth`, once no stale figure can go into a peak. */
-void vt_call_grow(struct vt_call *call, struct vt_device *device, int64_t bytes, int64_t growth);
-
-/* Locked. For hooks that hold the lock anyway: enters, and leaves once the call is in the books. */
+/* Locked. Puts the call among those under way on the device, as one that may move up to `bytes`. It
+ * leaves them at its end or, sooner, once its effect is in the books. */
 void vt_call_enter(struct vt_call *call, struct vt_device *device, int64_t bytes);
 void vt_call_leave(struct vt_call *call);
 
-/* Opens one more window. */
+/* Calls `refresh` unless it is NULL, and then enters the device unless that is. */
+void vt_call_move(struct vt_call *call, struct vt_device *device, int64_t bytes,
+                  vt_refresh *refresh);
+
+/* Enters the device for an allocation that adds up to `growth`, once no stale figure can go into a
+ * peak. */
+void vt_call_grow(struct vt_call *call, struct vt_device *device, int64_t bytes, int64_t growth);
+
+/* Opens one more window, unless `device` is NULL. */
 void vt_call_window(struct vt_call *call, struct vt_device *device, enum vt_window_type type);
 
-/* The key of this call's site. Call it without the lock: it walks the stack. */
+/* The key of this call's site. It walks the stack. */
 VT_INLINE struct vt_site_key vt_call_site(const struct vt_call *call, enum vt_kind kind) {
     return (struct vt_site_key){.kind = kind, .stack = vt_stack(), .api = vt_literal(call->api)};
 }

@@ -1,7 +1,7 @@
 #include "call/contexts.h"
 
 #include "base/driver.h"
-#include "call/first_use.h"
+#include "call/uses.h"
 #include "ledger/store.h"
 #include "meter/charges.h"
 
@@ -16,6 +16,28 @@ struct vt_context_name {
 
 static VT_PER_PROCESS struct vt_table names;
 static VT_PER_PROCESS uint64_t names_version; /* rises when a name goes */
+
+static VT_PER_PROCESS bool any_unseen;
+
+static VT_PER_PROCESS struct {
+    struct vt_context *oldest;
+    unsigned count;
+} ended;
+
+/* Locked. To be called whenever a name has come or gone. */
+static void find_sole_context(void) {
+    const struct vt_context *sole = NULL, *context;
+    unsigned count = 0;
+    for (int ordinal = 0; names.count == 1 && ordinal < VT_MAX_DEVICES; ordinal++) {
+        const struct vt_device *device = vt_device_if_known(ordinal);
+        DL_FOREACH(device ? device->contexts : NULL, context) {
+            sole = context;
+            count++;
+        }
+    }
+    bool known = count == 1 && sole->names && !sole->names->green && !any_unseen;
+    VT_STORE(vt_sole_context, known ? sole->names->id : 0);
+}
 
 static struct vt_context_name *find_name(CUcontext handle) {
     return (struct vt_context_name *)vt_table_get(&names, (uintptr_t)handle);
@@ -52,6 +74,7 @@ static void add_name(struct vt_context *context, CUcontext handle, unsigned long
     context->named |= !green;
     LL_PREPEND(context->names, name);
     (void)vt_table_exchange(&names, (uintptr_t)handle, (uintptr_t)name);
+    find_sole_context();
 }
 
 void vt_context_name(struct vt_context *context, CUcontext handle, bool green) {
@@ -62,7 +85,8 @@ void vt_context_name(struct vt_context *context, CUcontext handle, bool green) {
     vt_unlock();
 }
 
-static void end_locked(struct vt_context *context) {
+/* Locked. */
+static void end(struct vt_context *context) {
     if (!context || context->ended)
         return;
     struct vt_device *device = context->device;
@@ -75,7 +99,11 @@ static void end_locked(struct vt_context *context) {
         VT_STORE(device->primary, NULL);
     vt_blocks_take_back(context);
     vt_refund_context(device, context);
-    vt_first_use_forget(context);
+    vt_uses_forget_context(context);
+    DL_APPEND(ended.oldest, context);
+    ended.count++;
+    find_sole_context();
+    VT_STORE(device->current_pool, NULL);
     device->freed_since_reading = true;
     struct vt_account *account;
     LL_FOREACH(vt_accounts(), account)
@@ -85,19 +113,22 @@ static void end_locked(struct vt_context *context) {
 void vt_context_end(struct vt_context *context) {
     if (!vt_lock())
         return;
-    end_locked(context);
+    end(context);
     vt_unlock();
 }
 
-/* The context that has this name now. One that had it under another id is over. */
+/* Locked. Returns the context that has this name now, and ends one that had it under an older id.
+ */
 static struct vt_context *find_current(CUcontext handle, unsigned long long id) {
     struct vt_context_name *name = find_name(handle);
     if (!name)
         return NULL;
     if (name->id == id)
         return name->context;
-    if (name->id < id && !name->green)
-        end_locked(name->context);
+    if (name->id < id && !name->green) {
+        any_unseen |= !name->context->ending;
+        end(name->context);
+    }
     return NULL;
 }
 
@@ -131,13 +162,27 @@ static bool note_loading(void) {
     return loading != VT_LOADING_LAZY;
 }
 
+/* Locked. */
+static struct vt_context *new_or_long_ended(void) {
+    enum { MANY = 256 };
+    struct vt_context *context = ended.oldest;
+    if (ended.count < MANY)
+        return vt_new(sizeof *context);
+    DL_DELETE(ended.oldest, context);
+    ended.count--;
+    return context;
+}
+
+/* Locked. */
 static struct vt_context *make(struct vt_device *device, struct vt_site_key key, bool unseen) {
     struct vt_site *site = vt_site(device->account, key);
-    struct vt_context *context = site ? vt_new(sizeof *context) : NULL;
+    struct vt_context *context = site ? new_or_long_ended() : NULL;
     if (!context)
         return NULL;
     *context = (struct vt_context){.device = device, .site = site};
     DL_APPEND(device->contexts, context);
+    any_unseen |= unseen;
+    find_sole_context();
     site->record->calls++;
     site->record->flags |= unseen ? VT_SITE_UNSEEN : 0;
     return context;
@@ -145,38 +190,38 @@ static struct vt_context *make(struct vt_device *device, struct vt_site_key key,
 
 struct vt_context *vt_context_add(struct vt_call *call, struct vt_window *window, CUcontext handle,
                                   bool primary) {
-    struct vt_device *device = window->device;
+    struct vt_device *device = window ? window->device : NULL;
     unsigned long long id = 0;
     if (handle)
         (void)ask_id(handle, &id);
-    struct vt_claim claim = {.site = vt_call_site(call, VT_CONTEXT), .handle = handle};
+    struct vt_payer payer = {.site = vt_call_site(call, VT_CONTEXT), .handle = handle};
     if (!device || !vt_tracking())
         return NULL;
-    claim.soft = note_loading();
+    payer.soft = note_loading();
     if (!vt_lock())
         return NULL;
 
     struct vt_context *context = handle ? find_current(handle, id) : NULL;
     if (context && context->ending && !id) {
-        end_locked(context);
+        end(context);
         context = NULL;
     }
     /* A primary context that a green one brought to life has no name yet. */
     if (!context && primary && device->primary && (!handle || !device->primary->named))
         context = device->primary;
     if (!context)
-        context = make(device, claim.site, window->type == VT_WINDOW_UNSEEN);
+        context = make(device, payer.site, window->type == VT_WINDOW_UNSEEN);
     if (context) {
         if (handle)
             add_name(context, handle, id, false);
         if (primary)
             VT_STORE(device->primary, context);
-        claim.site = context->site->key;
-        claim.object = claim.context = context;
+        payer.site = context->site->key;
+        payer.object = payer.context = context;
     }
     vt_unlock();
     if (context)
-        vt_window_charge(window, &claim);
+        vt_window_charge(window, &payer);
     return context;
 }
 
@@ -197,33 +242,31 @@ VT_RARE static struct vt_context *adopt(struct vt_call *call, CUcontext handle) 
     }
     /* A runtime wrapper asks after its allocation, which the meter shows and the accounts lack. */
     if (call->runtime && call->bytes > 0)
-        vt_call_move(call, device, call->bytes);
+        vt_call_move(call, device, call->bytes, NULL);
     struct vt_window window;
-    vt_window_open(&window, device, VT_WINDOW_UNSEEN);
+    vt_window_open(&window, device, VT_WINDOW_UNSEEN, false);
     return vt_context_add(call, &window, handle, active && !primary);
 }
 
-static struct vt_context *known_as(CUcontext handle, unsigned long long id) {
-    __typeof__(&vt_self.current) last = &vt_self.current;
-    if (last->context && last->handle == handle && last->id == id &&
-        last->version == VT_LOAD(names_version))
-        return last->context;
-    if (!vt_lock())
+/* Finds the current context in the books, and remembers it for the thread under its identity. */
+VT_RARE static struct vt_context *look_up(struct vt_call *call, uint64_t identity) {
+    CUcontext handle = NULL;
+    unsigned long long id;
+    if (VT_PEEK(cuCtxGetCurrent, &handle) || !handle || !ask_id(handle, &id) || !vt_lock())
         return NULL;
     struct vt_context *context = find_current(handle, id);
-    *last = (__typeof__(*last)){handle, id, names_version, context};
+    vt_self.current = (__typeof__(vt_self.current)){identity, names_version, context};
     vt_unlock();
-    return context;
+    return context || vt_exiting() ? context : adopt(call, handle);
 }
 
 void vt_context_current(struct vt_call *call) {
-    CUcontext handle = NULL;
-    unsigned long long id;
-    if (call->context || VT_PEEK(cuCtxGetCurrent, &handle) || !handle || !ask_id(handle, &id))
+    uint64_t identity = call->context ? 0 : vt_context_identity();
+    if (!identity)
         return;
-    call->context = known_as(handle, id);
-    if (!call->context && !vt_exiting())
-        call->context = adopt(call, handle);
+    bool same = vt_self.current.context && vt_self.current.id == identity &&
+                vt_self.current.version == VT_LOAD(names_version);
+    call->context = same ? vt_self.current.context : look_up(call, identity);
     if (call->context && !call->device)
         call->device = call->context->device;
 }

@@ -1,19 +1,21 @@
-/* The contexts that are alive, by handle. Unless marked Locked, call these without the lock. */
+/* The contexts that are alive, by handle. */
 #ifndef VT_CONTEXTS_H
 #define VT_CONTEXTS_H
 
 #include "call/call.h"
 
-/* Never freed, so that its address can stand for it after its end. */
+/* Never freed, because a call on another thread may still point to one that has ended. Its memory
+ * serves a new context only after many others have ended too. */
 struct vt_context {
     struct vt_device *device;
     struct vt_site *site;
     struct vt_context_name *names; /* its handle, and those of green contexts that share it */
-    bool named;                    /* its own handle is among them */
-    _Atomic bool ending;           /* a call that destroys it is under way */
+    bool named;                    /* Its own handle is among them. */
+    _Atomic bool ending;           /* A call that destroys it is under way. */
     bool ended;
+    int attached;                   /* the references that cuCtxAttach has added */
     _Atomic int spare_events;       /* destroyed, and not yet made up for by new ones */
-    struct vt_context *prev, *next; /* on its device */
+    struct vt_context *prev, *next; /* on its device, or among the ended */
 };
 
 /* Sets the call's context and device to the thread's current ones, or leaves them NULL. A context

@@ -79,16 +79,16 @@ void vt_array_creating(struct vt_call *call, enum vt_kind kind,
     }
 }
 
-void vt_array_created(struct vt_call *call, const void *array) {
+void vt_array_created(struct vt_call *call, enum vt_kind kind, const void *array) {
     if (call->bytes > 0)
-        vt_allocated(call, VT_SPACE_ARRAY, (uintptr_t)array, (uint64_t)call->bytes);
+        vt_allocated(call, kind, VT_SPACE_ARRAY, (uintptr_t)array, (uint64_t)call->bytes);
 }
 
-void vt_array_destroyed(struct vt_call *call, const void *array) {
-    vt_freed(call);
+void vt_array_destroyed(struct vt_call *call, struct vt_release release) {
+    vt_freed(call, release);
     if (!vt_lock())
         return;
-    vt_vmm_drop_array(array);
+    vt_vmm_drop_array((const void *)release.key.value);
     vt_unlock();
 }
 
@@ -100,5 +100,5 @@ void vt_runtime_array_created(struct vt_call *call, const void *array,
         return;
     int bits = format->x + format->y + format->z + format->w;
     vt_allocating(call, VT_ALLOCATED, nominal_bytes(extent, flags, levels, (uint64_t)bits, 1));
-    vt_array_created(call, array);
+    vt_array_created(call, VT_ALLOCATED, array);
 }

@@ -8,25 +8,7 @@
 /* References to each primary context, as far as we saw them. */
 static VT_PER_PROCESS int retained[VT_MAX_DEVICES];
 
-struct counted {
-    const void *key;
-    int count;
-    struct vt_device *device;
-    UT_hash_handle hh;
-};
-
-static VT_PER_PROCESS struct counted *attached; /* cuCtxAttach's references, by context */
-static VT_PER_PROCESS struct counted *greens;   /* the device of each green context */
-
-static struct counted *find_or_add(struct counted **table, const void *key) {
-    struct counted *entry;
-    VT_FIND(*table, &key, entry);
-    if (!entry && (entry = vt_new(sizeof *entry))) {
-        entry->key = key;
-        VT_ADD(*table, entry);
-    }
-    return entry;
-}
+static VT_PER_PROCESS struct vt_table greens; /* the device of each green context */
 
 void vt_context_creating(struct vt_call *call, CUdevice ordinal) {
     call->device = vt_device(ordinal);
@@ -35,32 +17,38 @@ void vt_context_creating(struct vt_call *call, CUdevice ordinal) {
 }
 
 void vt_context_created(struct vt_call *call, CUcontext handle) {
-    vt_context_add(call, &call->windows[0], handle, false);
+    vt_context_add(call, call->windows, handle, false);
 }
 
 static void keep_context(void *context) {
     ((struct vt_context *)context)->ending = false;
 }
 
-/* Locked; returns without the lock. */
-static void begin_ending(struct vt_call *call, struct vt_context *context) {
-    if (context) {
-        context->ending = true;
-        call->taken = call->context = context;
-        call->put_back = keep_context;
-        call->device = context->device;
-    }
-    vt_unlock();
-    if (context)
-        vt_call_window(call, call->device, VT_WINDOW_LARGE);
+/* Locked. */
+static void mark_as_ending(struct vt_call *call, struct vt_context *context) {
+    if (!context)
+        return;
+    context->ending = true;
+    call->undo.taken = call->context = context;
+    call->undo.put_back = keep_context;
+    call->device = context->device;
+}
+
+static void open_window_if_ending(struct vt_call *call) {
+    if (call->undo.taken)
+        vt_call_window(call, call->device, VT_WINDOW_CONTEXT_END);
 }
 
 void vt_context_destroying(struct vt_call *call, CUcontext handle) {
-    if (vt_lock())
-        begin_ending(call, vt_context_find(handle));
+    if (!vt_lock())
+        return;
+    mark_as_ending(call, vt_context_find(handle));
+    vt_unlock();
+    open_window_if_ending(call);
 }
 
 void vt_context_destroyed(struct vt_call *call) {
+    vt_code_forget_context(call->context);
     vt_context_end(call->context);
     vt_object_destroyed(call, NULL);
 }
@@ -68,9 +56,9 @@ void vt_context_destroyed(struct vt_call *call) {
 void vt_context_attached(CUcontext handle) {
     if (!vt_lock())
         return;
-    struct counted *entry = find_or_add(&attached, vt_context_find(handle));
-    if (entry)
-        entry->count++;
+    struct vt_context *context = vt_context_find(handle);
+    if (context)
+        context->attached++;
     vt_unlock();
 }
 
@@ -78,8 +66,12 @@ void vt_context_detaching(struct vt_call *call, CUcontext handle) {
     if (!vt_lock())
         return;
     struct vt_context *context = vt_context_find(handle);
-    struct counted *entry = find_or_add(&attached, context);
-    begin_ending(call, entry && entry->count && entry->count-- ? NULL : context);
+    if (context && context->attached)
+        context->attached--;
+    else
+        mark_as_ending(call, context);
+    vt_unlock();
+    open_window_if_ending(call);
 }
 
 static struct vt_context *primary_of(struct vt_device *device) {
@@ -111,14 +103,14 @@ void vt_primary_retained(struct vt_call *call, CUcontext handle) {
     if (handle)
         vt_context_check_primary(device, handle);
     struct vt_context *primary = primary_of(device);
-    if (!call->window_count && primary) {
+    if (!call->windows && primary) {
         if (handle)
             vt_context_name(primary, handle, false);
         return;
     }
-    if (!call->window_count)
+    if (!call->windows)
         vt_call_window(call, device, VT_WINDOW_UNSEEN);
-    vt_context_add(call, &call->windows[0], handle, true);
+    vt_context_add(call, call->windows, handle, true);
 }
 
 void vt_primary_releasing(struct vt_call *call, CUdevice ordinal, bool reset) {
@@ -126,7 +118,10 @@ void vt_primary_releasing(struct vt_call *call, CUdevice ordinal, bool reset) {
     if ((call->skip = !device) || !vt_lock())
         return;
     call->context = device->primary;
-    begin_ending(call, reset || VT_LOAD(retained[ordinal]) <= 1 ? device->primary : NULL);
+    if (reset || VT_LOAD(retained[ordinal]) <= 1)
+        mark_as_ending(call, device->primary);
+    vt_unlock();
+    open_window_if_ending(call);
 }
 
 /* The driver's word decides: the program may hold references that we did not see. */
@@ -136,19 +131,20 @@ void vt_primary_released(struct vt_call *call, bool reset) {
     int active = reset ? 0 : vt_exiting() ? -1 : vt_primary_active(device);
     if (active < 0 ? left <= 0 : !active)
         vt_context_destroyed(call);
-    else if (call->taken)
+    else if (call->undo.taken)
         call->context->ending = false;
 }
 
-void vt_green_creating(struct vt_call *call, CUdevice ordinal) {
+struct vt_green_request vt_green_creating(struct vt_call *call, CUdevice ordinal) {
     vt_primary_retaining(call, ordinal);
-    call->value = call->window_count; /* whether it brings the primary context to life */
-    if (!call->skip && !call->value)
+    struct vt_green_request request = {.makes_primary = call->windows != NULL};
+    if (!call->skip && !request.makes_primary)
         vt_call_window(call, call->device, VT_WINDOW_LARGE);
+    return request;
 }
 
-void vt_green_created(struct vt_call *call, CUgreenCtx green) {
-    if (call->value) {
+void vt_green_created(struct vt_call *call, struct vt_green_request request, CUgreenCtx green) {
+    if (request.makes_primary) {
         vt_primary_retained(call, NULL);
     } else {
         __atomic_add_fetch(&retained[call->device->ordinal], 1, __ATOMIC_ACQ_REL);
@@ -157,18 +153,14 @@ void vt_green_created(struct vt_call *call, CUgreenCtx green) {
     }
     if (!vt_lock())
         return;
-    struct counted *entry = find_or_add(&greens, green);
-    if (entry)
-        entry->device = call->device;
+    (void)vt_table_exchange(&greens, (uintptr_t)green, (uintptr_t)call->device);
     vt_unlock();
 }
 
 static struct vt_device *device_of_green(CUgreenCtx green) {
-    struct counted *entry;
     if (!vt_lock())
         return NULL;
-    VT_FIND(greens, &green, entry);
-    struct vt_device *device = entry ? entry->device : NULL;
+    struct vt_device *device = (struct vt_device *)vt_table_get(&greens, (uintptr_t)green);
     vt_unlock();
     return device;
 }
@@ -187,14 +179,19 @@ void vt_green_stream_creating(struct vt_call *call, CUgreenCtx green) {
 
 void vt_green_destroying(struct vt_call *call, CUgreenCtx green) {
     struct vt_device *device = device_of_green(green);
+    call->releases = true;
     vt_primary_releasing(call, device ? device->ordinal : -1, false);
-    if (!call->window_count)
+    if (!call->windows)
         vt_call_window(call, device, VT_WINDOW_LARGE);
 }
 
 void vt_green_destroyed(struct vt_call *call, CUgreenCtx green) {
     vt_primary_released(call, false);
     vt_object_destroyed(call, green);
+    if (!vt_lock())
+        return;
+    (void)vt_table_exchange(&greens, (uintptr_t)green, 0);
+    vt_unlock();
 }
 
 /* A checkpoint moves all that the process holds to the host, and frees no block. The sites keep
@@ -202,7 +199,7 @@ void vt_green_destroyed(struct vt_call *call, CUgreenCtx green) {
 void vt_checkpointed(int pid, bool away) {
     for (int ordinal = 0; pid == getpid() && ordinal < VT_MAX_DEVICES; ordinal++) {
         struct vt_device *device = vt_device_if_known(ordinal);
-        if (!device || vt_device_meter(device) != VT_METER_PROCESS || !vt_lock())
+        if (!device || !vt_has_process_meter(device) || !vt_lock())
             continue;
         device->checkpointed = away;
         vt_account_set(device->account, VT_UNEXPLAINED,

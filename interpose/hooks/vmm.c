@@ -5,14 +5,12 @@
 #include "call/contexts.h"
 #include "hooks/hooks.h"
 #include "meter/charges.h"
-#include "meter/sampler.h"
+#include "meter/pools.h"
 
 /* The memory lies where its properties say, with or without a current context. */
 static void locate(struct vt_call *call, const CUmemAllocationProp *where) {
     vt_context_current(call);
-    int ordinal = where ? vt_location_ordinal(where->location) : -1;
-    call->device = vt_device(ordinal);
-    call->value = ordinal >= 0 ? VT_ALLOCATED : VT_PINNED;
+    call->device = vt_device(where ? vt_location_ordinal(where->location) : -1);
 }
 
 void vt_physical_creating(struct vt_call *call, uint64_t bytes, const CUmemAllocationProp *where) {
@@ -23,16 +21,23 @@ void vt_physical_creating(struct vt_call *call, uint64_t bytes, const CUmemAlloc
 }
 
 static void book(struct vt_call *call, enum vt_kind kind, uint64_t handle, int64_t bytes) {
-    struct vt_block *block = vt_book_and_lock(call, kind, &(struct vt_block){.bytes = bytes});
-    if (!block)
+    struct vt_site_key site = vt_call_site(call, kind);
+    /* The driver may have emptied any pool to make room. */
+    if (kind == VT_ALLOCATED && call->device)
+        vt_pools_read_before_peak(call->device, bytes);
+    if (!vt_lock())
         return;
-    vt_vmm_create(handle, block);
-    vt_commit(block->site->account);
+    struct vt_block *block = vt_book(call, site, &(struct vt_block){.bytes = bytes});
+    if (block) {
+        vt_vmm_create(handle, block);
+        vt_commit(block->site->account);
+    }
     vt_unlock();
 }
 
-void vt_physical_created(struct vt_call *call, uint64_t handle) {
-    book(call, (enum vt_kind)call->value, handle, call->bytes);
+void vt_physical_created(struct vt_call *call, uint64_t handle, const CUmemAllocationProp *where) {
+    bool on_device = vt_location_ordinal(where->location) >= 0;
+    book(call, on_device ? VT_ALLOCATED : VT_PINNED, handle, call->bytes);
 }
 
 void vt_physical_retained(uint64_t handle, const void *address) {
@@ -59,7 +64,7 @@ void vt_arrays_mapped(const CUarrayMapInfo *operations, unsigned count) {
 
 /* What the page tables of a device's mappings are charged under. */
 static const void *page_tables_of(const struct vt_device *device) {
-    return &device->has_page_tables;
+    return &device->charges_by_object;
 }
 
 void vt_access_granting(struct vt_call *call, const CUmemAccessDesc *access, size_t count) {
@@ -69,20 +74,10 @@ void vt_access_granting(struct vt_call *call, const CUmemAccessDesc *access, siz
 }
 
 void vt_access_granted(struct vt_call *call) {
-    for (unsigned i = 0; i < call->window_count; i++) {
-        struct vt_device *device = call->windows[i].device;
-        if (!device)
-            continue;
-        struct vt_claim claim = {.site = vt_call_site(call, VT_OBJECTS),
-                                 .object = page_tables_of(device)};
-        vt_window_charge(&call->windows[i], &claim);
-        if (!vt_lock())
-            return;
-        struct vt_charge *charge;
-        DL_SEARCH_SCALAR(device->charges, charge, object, claim.object);
-        device->has_page_tables = charge != NULL;
-        vt_unlock();
-    }
+    for (struct vt_window *window = call->windows; window; window = window->next)
+        if (window->device)
+            vt_window_charge(window, &(struct vt_payer){.site = vt_call_site(call, VT_OBJECTS),
+                                                        .object = page_tables_of(window->device)});
 }
 
 void vt_physical_imported(struct vt_call *call, uint64_t handle) {
@@ -110,42 +105,47 @@ static void put_back(void *holds) {
     vt_vmm_put_back(holds);
 }
 
-/* Locked; returns without the lock. */
-static void begin_release(struct vt_call *call, struct vt_hold *holds, int64_t bytes) {
+/* `take` is Locked, and takes holds out of the books. */
+static void begin_release(struct vt_call *call, struct vt_hold *take(uint64_t, uint64_t),
+                          uint64_t key, uint64_t size) {
     call->releases = true;
-    call->taken = holds;
-    call->put_back = put_back;
-    const struct vt_block *block = vt_vmm_last_held(holds);
+    if (!vt_lock())
+        return;
+    call->undo.taken = take(key, size);
+    call->undo.put_back = put_back;
+    const struct vt_block *block = vt_vmm_last_held(call->undo.taken);
     struct vt_device *device = NULL;
+    int64_t bytes = vt_bytes(size);
     if (block && block->site->key.kind == VT_ALLOCATED) {
         device = vt_device_if_known(block->site->account->record->ordinal);
         bytes = VT_MAX(bytes, block->bytes);
     }
-    bool check = device && vt_peak_wants_reading(device);
+    vt_refresh *refresh = device ? vt_refresh_before_release(device) : NULL;
     vt_unlock();
-    if (check)
-        vt_sample(device);
-    vt_call_move(call, device, bytes);
+    vt_call_move(call, device, bytes, refresh);
+}
+
+static struct vt_hold *take_handle(uint64_t handle, uint64_t no_size) {
+    (void)no_size;
+    return vt_vmm_take_handle(handle);
 }
 
 void vt_physical_releasing(struct vt_call *call, uint64_t handle) {
-    if (vt_lock())
-        begin_release(call, vt_vmm_take_handle(handle), 0);
+    begin_release(call, take_handle, handle, 0);
 }
 
 void vt_physical_unmapping(struct vt_call *call, uint64_t address, uint64_t bytes) {
-    if (vt_lock())
-        begin_release(call, vt_vmm_take_mappings(address, bytes), vt_bytes(bytes));
+    begin_release(call, vt_vmm_take_mappings, address, bytes);
 }
 
 void vt_physical_released(struct vt_call *call) {
     if (!vt_lock())
         return;
-    vt_vmm_drop(call->taken);
+    vt_vmm_drop(call->undo.taken);
     /* Page tables may have gone with a mapping, on any device. The next reading tells how many. */
     for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++) {
         struct vt_device *device = vt_device_if_known(ordinal);
-        if (device && device->has_page_tables)
+        if (device && vt_has_charges(device, page_tables_of(device)))
             vt_doubt(device, page_tables_of(device));
     }
     if (call->device)

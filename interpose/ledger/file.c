@@ -40,7 +40,8 @@ static void make_folders(const char *folder, char path[PATH_MAX]) {
 }
 
 /* Takes the first free name: for a link to `draft` or, with none, for an empty file. */
-static bool claim(const char *folder, const char *prefix, const char *draft, char path[PATH_MAX]) {
+static bool take_name(const char *folder, const char *prefix, const char *draft,
+                      char path[PATH_MAX]) {
     for (int attempt = 0; attempt < 1000; attempt++) {
         char suffix[16] = "";
         if (attempt)
@@ -63,20 +64,20 @@ static bool claim(const char *folder, const char *prefix, const char *draft, cha
 }
 
 bool vt_file_create_empty(const char *folder, char path[PATH_MAX]) {
-    return claim(folder, "", NULL, path);
+    return take_name(folder, "", NULL, path);
 }
 
 bool vt_file_create(const char *folder, char path[PATH_MAX], bool (*fill)(int fd)) {
-    char draft[PATH_MAX];
+    static char draft[PATH_MAX]; /* The first hook may run on a small stack. */
     /* The collector's folder is gone when `run` has ended, and nobody would read a new one. */
     if (folder != vt_settings()->collector && access(folder, F_OK))
         make_folders(folder, draft);
-    if (!claim(folder, ".", NULL, draft)) /* readers pass over names that start with a dot */
+    if (!take_name(folder, ".", NULL, draft)) /* readers pass over names that start with a dot */
         return false;
     int fd = open(draft, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     bool made = fd >= 0 && fill(fd);
     made = fd >= 0 && !close(fd) && made;
-    if (made && !claim(folder, "", draft, path)) /* a file system with no hard links */
+    if (made && !take_name(folder, "", draft, path)) /* a file system with no hard links */
         made = vt_file_create_empty(folder, path) && !rename(draft, path);
     int error = errno;
     unlink(draft);

@@ -1,4 +1,4 @@
-/* Ledger files. None of these raises a signal. Cancellation must be off. */
+/* Ledger files. Locked. None of these raises a signal. Cancellation must be off. */
 #ifndef VT_FILE_H
 #define VT_FILE_H
 

@@ -6,25 +6,36 @@
 #ifndef VT_CHARGES_H
 #define VT_CHARGES_H
 
+#include "base/groups.h"
 #include "meter/device.h"
 
-struct vt_charge {
+struct vt_charge_key {
     struct vt_site *site;
-    const struct vt_context *context; /* whose end refunds it */
-    const void *object;               /* whose end refunds it; NULL: only the context's */
-    int64_t bytes;
-    int64_t wanted; /* while pending: how much more may be its own */
-    int64_t lent;   /* taken from it for a drop that may have been another charge's */
-    bool pending;
-    bool soft; /* it may include bytes that go with some other object */
-    struct vt_charge *prev, *next;
+    const struct vt_context *context; /* The charge is refunded when this ends, */
+    const void *object;               /* or when this does, unless it is NULL. */
 };
 
-/* Adds to the charge with the same site, context and object, or makes it. */
-void vt_charge(struct vt_device *device, struct vt_charge charge);
+struct vt_charge {
+    struct vt_member of_object;
+    struct vt_charge_key key;
+    int64_t bytes;
+    int64_t wanted; /* while it is pending: how much more may be its own */
+    int64_t lent;   /* what was taken from it for a drop that may have been another charge's */
+    bool pending;   /* A pending charge is soft too. */
+    bool soft;      /* It may include bytes that belong to some other object. */
+    struct vt_charge *prev, *next; /* among the soft ones */
+    UT_hash_handle hh;
+};
 
-/* Refunds up to `bytes` of an object's charges, and returns what is left of `bytes`. If `ended`,
- * the rest of the charges stay with the context. */
+/* Adds to the charge that has the same key, or makes it. */
+void vt_charge(struct vt_device *device, const struct vt_charge *charge);
+
+static inline bool vt_has_charges(const struct vt_device *device, const void *object) {
+    return vt_group_first(&device->charges_by_object, object) != NULL;
+}
+
+/* Refunds up to `bytes` of an object's charges, and returns what is left of `bytes`. If the object
+ * has `ended`, the rest of its charges stay with the context. */
 int64_t vt_refund(struct vt_device *device, const void *object, int64_t bytes, bool ended);
 
 /* Some of an object's charges may have gone, by an amount that the next clean reading will show. */
@@ -32,8 +43,9 @@ void vt_doubt(struct vt_device *device, const void *object);
 
 void vt_refund_context(struct vt_device *device, const struct vt_context *context);
 
-/* After a clean reading of the process meter: moves what it showed beyond the accounts into the
- * pending charges, or else into `unexplained`. Commits the account. */
-void vt_settle(struct vt_device *device, int64_t excess);
+/* Corrects the soft charges by as much of a clean reading's drift as they can account for, and
+ * returns the rest. With `to_the_last_byte`, one of them takes any growth that none has asked for.
+ */
+int64_t vt_charges_correct(struct vt_device *device, int64_t drift, bool to_the_last_byte);
 
 #endif

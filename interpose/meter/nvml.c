@@ -8,7 +8,8 @@
 #include "vramtrack/nvml_abi.h"
 
 static VT_PER_PROCESS struct {
-    int state; /* 0: not tried; 1: started; -1: unavailable */
+    int state;       /* 0: not tried; 1: started; -1: unavailable */
+    unsigned listed; /* how many processes the longest list has had */
     nvmlReturn_t (*by_uuid)(const char *, nvmlDevice_t *);
     nvmlReturn_t (*memory)(nvmlDevice_t, nvmlMemory_t *);
     vt_nvml_list *lists[VT_NVML_LIST_COUNT];
@@ -61,6 +62,19 @@ static bool is_our_thread(unsigned id) {
     return id && !syscall(SYS_tgkill, getpid(), id, 0);
 }
 
+/* The program may call nvmlShutdown once more than it called nvmlInit, and so end our session. */
+static bool started_again(struct vt_device *device, nvmlReturn_t result) {
+    if (result != NVML_ERROR_UNINITIALIZED)
+        return false;
+    VT_STORE(nvml.state, 0);
+    for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++)
+        if (vt_device_if_known(ordinal))
+            VT_STORE(vt_device_if_known(ordinal)->nvml_asked, false);
+    return vt_nvml_find(device);
+}
+
+/* A process may be listed twice. If two entries that may be ours differ, as when ids come from
+ * several namespaces, they cannot be told apart. */
 static void search(const nvmlProcessInfo_v2_t *entries, unsigned count, unsigned known_id,
                    struct vt_usage *usage) {
     usage->process = 0;
@@ -68,30 +82,33 @@ static void search(const nvmlProcessInfo_v2_t *entries, unsigned count, unsigned
         unsigned id = entries[i].pid;
         if (known_id ? id != known_id : !is_our_thread(id))
             continue;
-        /* Two entries that may be ours (the ids of several namespaces) cannot be told apart. */
-        bool unknown = usage->id || entries[i].usedGpuMemory == VT_NVML_NOT_AVAILABLE;
-        usage->process = unknown ? -1 : (int64_t)entries[i].usedGpuMemory;
+        unsigned long long used = entries[i].usedGpuMemory;
+        int64_t bytes = used == VT_NVML_NOT_AVAILABLE ? -1 : (int64_t)used;
+        if (usage->id && !bytes)
+            continue;
+        usage->process = usage->process && usage->process != bytes ? -1 : bytes;
         usage->id = id;
     }
 }
 
-static void read_list(const struct vt_device *device, int list, unsigned known_id,
+static void read_list(struct vt_device *device, int list, unsigned known_id,
                       struct vt_usage *usage) {
-    nvmlProcessInfo_v2_t few[32], *entries = few, *many = NULL;
-    unsigned count = VT_COUNT(few);
-    vt_nvml_list *ask = VT_LOAD(nvml.lists[list]);
-    nvmlReturn_t result = ask(VT_LOAD(device->nvml), &count, entries);
-    for (int tries = 0; result == NVML_ERROR_INSUFFICIENT_SIZE && tries < 3; tries++) {
-        free(many);
-        count += 16; /* more processes may start meanwhile */
-        if (!(entries = many = calloc(count, sizeof *many)))
-            return;
-        result = ask(VT_LOAD(device->nvml), &count, entries);
-    }
-    if (result == NVML_SUCCESS)
-        search(entries, count, known_id, usage);
+    enum { TRIES = 4, NEWCOMERS = 16 };
     usage->list = list;
-    free(many);
+    for (int tries = 0; tries < TRIES; tries++) {
+        unsigned count = VT_LOAD(nvml.listed) + NEWCOMERS;
+        nvmlProcessInfo_v2_t *entries = calloc(count, sizeof *entries);
+        if (!entries)
+            return;
+        nvmlReturn_t result = VT_LOAD(nvml.lists[list])(VT_LOAD(device->nvml), &count, entries);
+        if (result == NVML_SUCCESS)
+            search(entries, count, known_id, usage);
+        free(entries);
+        if (result == NVML_ERROR_INSUFFICIENT_SIZE)
+            VT_STORE(nvml.listed, count);
+        else if (!started_again(device, result))
+            return;
+    }
 }
 
 void vt_nvml_process(struct vt_device *device, const struct vt_usage *known,
@@ -107,9 +124,12 @@ void vt_nvml_process(struct vt_device *device, const struct vt_usage *known,
 
 bool vt_nvml_memory(struct vt_device *device, int64_t *used, int64_t *free_bytes) {
     nvmlMemory_t memory;
-    if (!vt_nvml_find(device) || !VT_LOAD(nvml.memory) ||
-        VT_LOAD(nvml.memory)(VT_LOAD(device->nvml), &memory) || !memory.total ||
-        memory.used > memory.total || memory.free > memory.total)
+    if (!vt_nvml_find(device) || !VT_LOAD(nvml.memory))
+        return false;
+    nvmlReturn_t result = VT_LOAD(nvml.memory)(VT_LOAD(device->nvml), &memory);
+    if (started_again(device, result))
+        result = VT_LOAD(nvml.memory)(VT_LOAD(device->nvml), &memory);
+    if (result || !memory.total || memory.used > memory.total || memory.free > memory.total)
         return false;
     *used = (int64_t)memory.used;
     *free_bytes = (int64_t)memory.free;

@@ -1,4 +1,4 @@
-/* NVML, loaded on first use. Call these without the lock. */
+/* NVML, loaded on first use. */
 #ifndef VT_NVML_H
 #define VT_NVML_H
 

@@ -2,25 +2,15 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <time.h>
 
 #include "base/driver.h"
 #include "base/loader.h"
+#include "meter/budget.h"
 #include "meter/nvml.h"
 #include "meter/pools.h"
-#include "meter/unclaimed.h"
+#include "meter/uncounted.h"
 
-#define ALLOWANCE_NS 250000000U
-
-static VT_PER_PROCESS uint64_t first_ns, spent_ns;
 static VT_PER_PROCESS int under_way;
-
-/* Every allocation near the peak may ask, so the exact clock would cost too much. */
-static uint64_t coarse_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static bool ask_driver(const struct vt_device *device, CUcontext context, int64_t *used,
                        int64_t *free_bytes) {
@@ -40,59 +30,73 @@ static bool ask_driver(const struct vt_device *device, CUcontext context, int64_
     return answered;
 }
 
-static struct vt_usage read_usage(struct vt_device *device, int how, CUcontext context) {
+static struct vt_usage read_usage(struct vt_device *device, CUcontext context) {
     struct vt_usage usage = {.process = -1, .device = -1};
     enum vt_meter meter = vt_device_meter(device);
     if (meter == VT_METER_NONE)
         return usage;
-    int cancel; /* NVML opens and reads files, and a thread must not end in there */
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-    __atomic_add_fetch(&under_way, 1, __ATOMIC_SEQ_CST);
-    (void)vt_nvml_find(device); /* its start-up is not the price of a reading */
-    uint64_t start = vt_now_ns();
     int64_t unused;
-    vt_walk_enter(); /* a child that is forked now could find NVML's locks taken for ever */
+    vt_walk_enter(); /* A child that is forked now could find NVML's locks taken for ever. */
     if (meter != VT_METER_DEVICE)
         vt_nvml_process(device, meter == VT_METER_PROCESS ? &device->chosen : NULL, &usage);
     bool answered = meter == VT_METER_PROCESS || vt_nvml_memory(device, &usage.device, &unused);
     vt_walk_leave();
     if (!answered)
         (void)ask_driver(device, context, &usage.device, &unused);
-    __atomic_sub_fetch(&under_way, 1, __ATOMIC_SEQ_CST);
-    pthread_setcancelstate(cancel, NULL);
-    if (!VT_LOAD(first_ns))
-        VT_STORE(first_ns, coarse_ns());
-    if (!(how & VT_READ_NVML_ONLY))
-        __atomic_add_fetch(&spent_ns, vt_now_ns() - start, __ATOMIC_RELAXED);
     return usage;
 }
 
-bool vt_read_and_lock(struct vt_device *device, int how, CUcontext context,
-                      struct vt_reading *reading) {
-    if (!(how & VT_READ_NVML_ONLY))
+static void read_with_pools(struct vt_device *device, CUcontext context,
+                            struct vt_reading *reading) {
+    bool asks_driver = !(reading->how & VT_READ_NVML_ONLY);
+    if (asks_driver)
         vt_pools_read(device);
     if (!vt_lock())
-        return false;
-    bool quiet = device->busy == (how & VT_READ_IN_CALL ? 1 : 0);
+        return;
     bool cached = device->account->record->current[VT_POOL_CACHE] > 0;
-    bool had_context = device->contexts != NULL;
-    uint64_t changes = device->changes, moved = (uint64_t)device->moved - (uint64_t)device->moving;
+    reading->at_start.alone = device->under_way == (reading->how & VT_READ_IN_CALL ? 1 : 0);
+    reading->at_start.had_context = device->contexts != NULL;
+    reading->at_start.changes = device->changes;
+    reading->at_start.moved = (uint64_t)device->moved - (uint64_t)device->moving;
     vt_unlock();
-
-    reading->usage = read_usage(device, how, context);
-
-    if (cached && !(how & VT_READ_NVML_ONLY))
+    reading->usage = read_usage(device, context);
+    /* A pool that has released its cache meanwhile counts as a change, and spoils the reading. */
+    if (cached && asks_driver)
         vt_pools_read(device);
-    if (!vt_lock())
-        return false;
-    /* A process that has a context holds something: 0 is the driver's way to say "unknown". */
-    if (!reading->usage.process && had_context && device->contexts && !device->checkpointed)
-        reading->usage.process = -1;
-    int64_t unclaimed = vt_unclaimed_bytes(how & VT_READ_IN_CALL);
-    reading->clean = quiet && changes == device->changes && !unclaimed;
+}
+
+void vt_reading_take(struct vt_device *device, int how, CUcontext context,
+                     struct vt_reading *reading) {
+    *reading = VT_NO_READING;
+    reading->how = how;
+    int cancel; /* NVML opens and reads files, and a thread must not end in there. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+    __atomic_add_fetch(&under_way, 1, __ATOMIC_SEQ_CST);
+    if (vt_device_meter(device) != VT_METER_NONE)
+        (void)vt_nvml_find(device); /* Its start-up is not the price of a reading. */
+    uint64_t start = vt_now_ns();
+    read_with_pools(device, context, reading);
+    if (!(how & VT_READ_NVML_ONLY))
+        vt_budget_spend(vt_now_ns() - start);
+    __atomic_sub_fetch(&under_way, 1, __ATOMIC_SEQ_CST);
+    pthread_setcancelstate(cancel, NULL);
+}
+
+void vt_reading_judge(struct vt_device *device, struct vt_reading *reading) {
+    struct vt_usage *usage = &reading->usage;
+    /* A process that has a context holds something, so 0 is the driver's way to say "unknown". If
+     * the process is not listed at all, its context may have ended by a route that has no hook. */
+    reading->silent = usage->process < 0 && !vt_exiting();
+    if (!usage->process && reading->at_start.had_context && device->contexts &&
+        !device->checkpointed) {
+        usage->process = -1;
+        reading->silent = usage->id && reading->at_start.alone;
+    }
+    int64_t uncounted = vt_uncounted_bytes(reading->how & VT_READ_IN_CALL);
+    reading->clean =
+        reading->at_start.alone && reading->at_start.changes == device->changes && !uncounted;
     reading->known = vt_account_known(device->account);
-    reading->doubt = (int64_t)((uint64_t)device->moved - moved) + unclaimed;
-    return true;
+    reading->doubt = (int64_t)((uint64_t)device->moved - reading->at_start.moved) + uncounted;
 }
 
 /* NVML may list the host's ids, and one of them may equal ours by chance. The entry is ours if it
@@ -139,14 +143,6 @@ int64_t vt_meter_free_bytes(struct vt_device *device) {
         (void)vt_nvml_memory(device, &used, &free_bytes);
     pthread_setcancelstate(cancel, NULL);
     return free_bytes;
-}
-
-bool vt_meter_affordable(unsigned percent) {
-    uint64_t spent = VT_LOAD(spent_ns) * 100, allowed = (uint64_t)ALLOWANCE_NS * percent;
-    if (spent < allowed)
-        return true;
-    uint64_t first = VT_LOAD(first_ns);
-    return spent - allowed < (coarse_ns() - first) / 100 * percent;
 }
 
 void vt_meter_drain(void) {

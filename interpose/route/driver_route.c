@@ -21,7 +21,8 @@ VT_RARE void *vt_find_next(enum vt_hook_id id) {
     void *own = vt_route_driver(id); /* which also keeps the driver from being unloaded */
     void *address = vt_symbol(RTLD_NEXT, vt_hooks[id].symbol);
     VT_STORE(vt_next_entries[id], address = address ? address : own);
-    return address;
+    /* TensorFlow defines the driver's functions itself, as stubs that load it at the first call. */
+    return address ? address : vt_route_for(id, &vt_hooks[id]);
 }
 
 void *vt_route_hook_for(enum vt_hook_id id, const void *address) {
@@ -59,9 +60,10 @@ static int variant_for(const char *name, int version, uint64_t flags) {
 static void *match_by_version(const char *name, int version, uint64_t flags, void *address) {
     int id = version <= NEWEST_KNOWN_CUDA ? variant_for(name, version, flags) : -1;
     void *before = NULL;
-    bool ours = id >= 0 && (__atomic_compare_exchange_n(&vt_matched_entries[id], &before, address,
-                                                        false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
-                            before == address);
+    bool ours =
+        id >= 0 && (__atomic_compare_exchange_n(&vt_matched_entries[id], &before, address, false,
+                                                __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
+                    before == address);
     return ours ? vt_hooks[id].matched : NULL;
 }
 

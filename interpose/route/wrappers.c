@@ -1,8 +1,8 @@
 /* The exported functions, made from the list of hooks. */
-#include "call/first_use.h"
+#include "call/uses.h"
 #include "hooks/hooks.h"
 #include "ledger/work.h"
-#include "meter/unclaimed.h"
+#include "meter/uncounted.h"
 #include "route/route.h"
 
 #define IS_PER_THREAD(symbol)                                                                      \
@@ -13,7 +13,7 @@
     __attribute__((noinline)) static CUresult through_##symbol(VT_UNPACK parameters,               \
                                                                void *target) {                     \
         __typeof__(&symbol) real = target;                                                         \
-        struct vt_call state, *call = &state;                                                      \
+        struct vt_call common, *call = &common;                                                    \
         if (!real)                                                                                 \
             return missing;                                                                        \
         if (!vt_call_begin(call, #base, IS_PER_THREAD(symbol), runtime))                           \
@@ -54,10 +54,11 @@
     }                                                                                              \
     DRIVER_ENTRIES(symbol, launch_##symbol, parameters, arguments)
 
-/* A wait may be long, and most programs have no pool: nothing is done around it. */
-#define WAIT_ENTRY(name, symbol, route, parameters, arguments, after)                              \
+/* A wait may be long, so no call of ours stays open across it. */
+#define WAIT_ENTRY(name, symbol, route, parameters, arguments, before, after)                      \
     CUresult name parameters {                                                                     \
         __typeof__(&symbol) real = route(VT_HOOK_##symbol);                                        \
+        before;                                                                                    \
         CUresult result = real ? real arguments : CUDA_ERROR_NOT_FOUND;                            \
         if (!result)                                                                               \
             after;                                                                                 \
@@ -65,10 +66,10 @@
     }
 
 #define WAIT(symbol, base, version, parameters, arguments, before, after)                          \
-    WAIT_ENTRY(symbol, symbol, vt_route_next, parameters, arguments, after)                        \
-    static WAIT_ENTRY(direct_##symbol, symbol, vt_route_driver, parameters, arguments,             \
+    WAIT_ENTRY(symbol, symbol, vt_route_next, parameters, arguments, before, after)                \
+    static WAIT_ENTRY(direct_##symbol, symbol, vt_route_driver, parameters, arguments, before,     \
                       after) static WAIT_ENTRY(matched_##symbol, symbol, vt_route_matched,         \
-                                               parameters, arguments, after)
+                                               parameters, arguments, before, after)
 
 #define LOOKUP(symbol, base, version, parameters, arguments, before, after)                        \
     static CUresult through_##symbol(VT_UNPACK parameters, void *target) {                         \

@@ -53,6 +53,20 @@ static json_t *figures(const int64_t *bytes, const bool *unknown) {
     return json;
 }
 
+/* Says so if the footprint may have been above its peak in the books while the meter went unread.
+ */
+static void add_bound(json_t *json, const struct vt_ledger *ledger,
+                      const struct vt_account_record *account, int64_t peak) {
+    VT_EACH_RECORD(ledger, gaps, VT_RECORD_GAPS, gaps) {
+        bool bounded = !(gaps->flags & (VT_GAP_OPEN | VT_GAP_UNBOUNDED));
+        if (vt_ledger_at(ledger, gaps->account, VT_RECORD_ACCOUNT) != account ||
+            (bounded && gaps->at_most <= peak))
+            continue;
+        vt_set(json, "peak_is_bound", json_true());
+        vt_set(json, "at_most", vt_json_known(bounded, gaps->at_most));
+    }
+}
+
 static json_t *device(const struct vt_ledger *ledger, const struct vt_account_record *account) {
     static const char *const meters[] = {"none", "none", "device", "process"};
     struct sums sums = add_up(ledger, account);
@@ -66,6 +80,7 @@ static json_t *device(const struct vt_ledger *ledger, const struct vt_account_re
         vt_json_known(account->resident_threads, account->resident_threads), "peak",
         figures(sums.at[PEAK], sums.unknown), "current", figures(sums.at[CURRENT], sums.unknown),
         "max", max);
+    add_bound(json, ledger, account, sums.at[PEAK][VT_FOOTPRINT]);
     if (vt_oom_stamp(ledger->header)) {
         vt_set(json, "oom", figures(sums.at[OOM], sums.unknown));
         vt_set(json, "last_oom", figures(sums.at[LAST_OOM], sums.unknown));

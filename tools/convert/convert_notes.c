@@ -20,8 +20,8 @@ static void recorded_notes(struct vt_conversion *conversion) {
             {"blind_spot",
              "The driver gave entries that have no hook, so their calls were not seen: ", "."},
         [VT_NOTE_SLOW_METER] = {"slow_meter",
-                                "The meter was slow, so some streams and kernels were not "
-                                "measured, and are in no site",
+                                "The meter was slow, so some kernels, streams or graphs were not "
+                                "measured one by one. What they took is an estimate, or in no site",
                                 "."},
         [VT_NOTE_PYTHON_UNKNOWN] = {"python_unknown", "The frames of Python ",
                                     " cannot be read, so stacks are native only."},
@@ -61,6 +61,29 @@ static void recorded_notes(struct vt_conversion *conversion) {
                  vt_format("%s%s%s", sentences[i].before, lists[i], sentences[i].after));
 }
 
+static void meter_notes(struct vt_conversion *conversion) {
+    bool silent = false;
+    VT_EACH_RECORD(conversion->ledger, gaps, VT_RECORD_GAPS, gaps)
+        silent |= gaps->flags & VT_GAP_SILENT;
+    if (silent)
+        note(conversion->process, "silent_meter",
+             "NVML gave no figure for part of the run, so memory that is not asked for by size was "
+             "not measured then.");
+    VT_EACH(device, conversion->process, "devices") {
+        if (!vt_flag(device, "peak_is_bound"))
+            continue;
+        const char *limit =
+            vt_known(device, "at_most")
+                ? vt_format("It was at most %s", vt_size(vt_real(device, "at_most")))
+                : "No upper bound is known";
+        note(conversion->process, "peak_bound",
+             vt_format(
+                 "The peak of GPU %.0f may have been higher, while the meter was not read. %s. "
+                 "What was allocated is exact.",
+                 vt_real(device, "ordinal"), limit));
+    }
+}
+
 static void eager_loading(struct vt_conversion *conversion) {
     const struct vt_ledger *ledger = conversion->ledger;
     if (!vt_is(conversion->process, "module_loading", "eager"))
@@ -88,7 +111,7 @@ static void site_notes(json_t *process, bool module_missing) {
     VT_EACH(site, process, "sites") {
         const json_t *headline = vt_headline_frame(process, site);
         unseen |= json_is_false(json_object_get(site, "creation_seen"));
-        backward |= vt_flag(site, "backward");
+        backward |= vt_flag(site, "backward") && !vt_known(site, "forward");
         no_lines |= headline && !vt_known(headline, "file");
         any_lines |= vt_known(headline, "file");
         if (vt_known(site, "at_most"))
@@ -118,6 +141,7 @@ void vt_convert_notes(struct vt_conversion *conversion) {
         note(conversion->process, "stopped",
              "Tracking stopped early, so the figures cover only the first part of the run.");
     recorded_notes(conversion);
+    meter_notes(conversion);
     eager_loading(conversion);
     if (conversion->frames.missing)
         note(conversion->process, "module_changed",
