@@ -67,11 +67,12 @@ static struct changed_site *add_site(const struct vt_site *site) {
     return entry;
 }
 
-void vt_stretch_note_site(const struct vt_site *site) {
+/* Saves what the site held at the start and at the peak, where it has not changed since. */
+static struct changed_site *save_past(const struct vt_site *site) {
     struct changed_site *entry;
     VT_FIND(sites, &site, entry);
     if (!entry && !(entry = add_site(site)))
-        return;
+        return NULL;
     uint64_t stamp = track_of(site)->stamp;
     if (!entry->changed || entry->at_peak.stamp != stamp)
         entry->at_peak = (struct vt_share){stamp, site->record->current};
@@ -80,6 +81,30 @@ void vt_stretch_note_site(const struct vt_site *site) {
         entry->start = site->record->current;
         entry->start_total = site->record->total;
     }
+    return entry;
+}
+
+void vt_stretch_note_site(const struct vt_site *site) {
+    (void)save_past(site);
+}
+
+/* The bytes are taken to be the newest of their site. What the site has not gained in this stretch
+ * was there at the start, and moves in the past too. */
+void vt_stretch_before_transfer(const struct vt_site *from, const struct vt_site *to,
+                                int64_t bytes) {
+    struct changed_site *giver = vt_in_stretch ? save_past(from) : NULL;
+    struct changed_site *taker = giver ? save_past(to) : NULL;
+    if (!taker)
+        return;
+    int64_t gained = VT_MAX(VT_MIN(from->record->current - giver->start, bytes), 0);
+    int64_t at_start = bytes - gained;
+    int64_t at_peak = at_start + VT_MAX(VT_MIN(giver->at_peak.bytes - giver->start, gained), 0);
+    giver->start -= at_start;
+    giver->start_total -= at_start;
+    giver->at_peak.bytes -= at_peak;
+    taker->start += at_start;
+    taker->start_total += at_start;
+    taker->at_peak.bytes += at_peak;
 }
 
 /* Returns the step that holds this instant. The steps up to it get the latest figure, and if there

@@ -20,6 +20,10 @@ VT_INLINE void vt_stretch_before_change(const struct vt_site *site) {
         vt_stretch_note_site(site);
 }
 
+/* Call it before `bytes` are rebooked from one site to another, as if that had allocated them. */
+VT_RARE void vt_stretch_before_transfer(const struct vt_site *from, const struct vt_site *to,
+                                        int64_t bytes);
+
 /* Call it when an account has been committed. */
 VT_INLINE void vt_stretch_observe(const struct vt_account *account) {
     if (vt_in_stretch)

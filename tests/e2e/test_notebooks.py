@@ -46,9 +46,11 @@ def scratch():
     "recovers": f"{TAKE.format('b', 90_000)}\nundefined",
     "not_the_gpu": "raise MemoryError",
     "hostile": f"""%%vramtrack
-{TAKE.format("b", 64)}  # </code><img src=x> $x$
+{TAKE.format("b", 64)}
 for number, name in enumerate({HOSTILE!r}):
     vramtrack.block_add("<b>pool", 0, b.value + number * MIB, MIB, name)""",
+    "markup": f"%%vramtrack\n{TAKE.format('b', 2)}  # </code><img> $x$",
+    "old_segment": "%%vramtrack\nvramtrack.block_add('late', 0, b.value, MIB)",
 }
 
 
@@ -95,6 +97,15 @@ def test_a_cell_runs_as_without_the_magic(notebook):
     assert [path.name for path in box.files()] == ["notebook.ipynb"]
 
 
+def test_a_block_that_turns_out_to_be_a_pools_segment_counts_once(notebook):
+    _, cells = notebook
+    assert [row[:4] for row in cells["hostile"].table(FOOTPRINT)] == [
+        (*[64 * MIB] * 3, "allocated")
+    ]
+    assert cells["old_segment"].table("late")[0][:3] == (MIB, MIB, MIB)
+    assert "GPU 0 stayed at" in cells["old_segment"].text
+
+
 def test_flags(notebook):
     _, cells = notebook
     assert cells["stacked"].printed == ""
@@ -116,14 +127,16 @@ def test_the_verdict_stands_under_the_traceback_of_a_lack_of_memory_only(noteboo
 def test_names_stay_text_in_a_browser_in_both_themes(notebook):
     _, cells = notebook
     rows = cells["hostile"].table("&lt;b&gt;pool")
-    names = [html.unescape(row[-2]).rpartition(" in ")[0] for row in rows]
-    assert sorted(names) == sorted(SPELLED)
+    names = sorted(html.unescape(row[-2]) for row in rows)
+    assert all(name.startswith(spelled[:40]) for name, spelled in zip(names, sorted(SPELLED)))
+    assert len(names) == len(SPELLED)
     assert "\x1b" not in cells["hostile"].text
+    both = cells["hostile"].html + cells["markup"].html
     with chromium() as browser, tab(browser) as page:
         for ink in ("rgb(0, 0, 0)", "rgb(255, 255, 255)"):
-            page.set_content(f'<!doctype html><body style="color:{ink}">{cells["hostile"].html}')
+            page.set_content(f'<!doctype html><body style="color:{ink}">{both}')
             assert page.locator("img, script, b b").count() == 0
-            assert "# </code><img src=x> $x$" in page.inner_text("body")
+            assert "# </code><img> $x$" in page.inner_text("body")
             colours = (
                 """all => all.map(e => getComputedStyle(e)[e.matches("text") ? "fill" : "color"])"""
             )

@@ -161,7 +161,7 @@ void vt_write_notebook_text(FILE *out, const json_t *process,
                             const struct vt_notebook_table *tables) {
     const struct vt_notebook_table *table;
     DL_FOREACH(tables, table) {
-        vt_paragraph(out, vt_format("%s: %s", table->title, table->summary));
+        fprintf(out, "%s: %s\n", vt_printable(table->title), table->summary);
         struct vt_table text = {.alignment = "rrrllll"};
         bool kinds = vt_is(table->track, "figure", "footprint");
         VT_ROW(&text, "at peak", "kept", "took", kinds ? "what" : "", "where");

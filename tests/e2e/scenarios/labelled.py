@@ -9,5 +9,7 @@ from simulated import MIB, get, start
 start()
 segment = get("cuMemAlloc_v2", 64 * MIB)
 for number, name in enumerate(json.loads(os.environ["NAMES"])):
-    code = f"vramtrack.block_add('arena', 0, segment + {number} * 4 * MIB, 4 * MIB, name)"
-    exec(compile(code, f"part{number}.py", "exec"))
+    # Each block gets a line of its own, and so a band in a graph.
+    code = compile("add('arena', 0, address, size, label)", f"part{number}.py", "exec")
+    block = {"address": segment + number * 4 * MIB, "size": 4 * MIB, "label": name}
+    exec(code, {"add": vramtrack.block_add, **block})
