@@ -18,8 +18,9 @@ const subjectName = (subject) =>
 
 function endOf(process) {
   if (process.running) return "running";
+  if (process.dismissed) return "normal";
   if (process.signal) return `signal ${process.signal}`;
-  if (!process.complete) return "no normal end";
+  if (!process.complete && process.exit_status == null) return "no normal end";
   return process.exit_status ? `status ${process.exit_status}` : "normal";
 }
 
@@ -42,7 +43,7 @@ function showSentences({ process, device }) {
   if (Object.hasOwn(meter, device?.meter)) notes.unshift(meter[device.meter]);
   fill(
     $("sentences"),
-    process.failed && failed,
+    !showVerdict({ process, device }, failed) && process.failed && failed,
     (process.advice ?? []).filter(here).map(({ text }) => html("p", { class: "sentence advice" }, text)),
     notes.map((text) => html("p", { class: "sentence note" }, text)),
   );
