@@ -1,5 +1,6 @@
 """The hooks, as the compiler expands their list. Run this file to update docs/hooks.md."""
 
+import importlib.metadata
 import re
 import subprocess
 
@@ -8,15 +9,20 @@ from harness import PROGRAMS, ROOT
 PAGE = ROOT / "docs/hooks.md"
 HEAD = "| family | calls | what the hooks do |\n|---|---|---|\n"
 FAMILIES = {
-    "CONTEXT": ("contexts", "measure a context or a limit; take back what ends with a context"),
+    "CONTEXT": (
+        "contexts",
+        "measure a context or a limit; take back what ends with a context; follow a checkpoint",
+    ),
     "MEMORY": ("blocks and arrays", "count `allocated`, `rounding`, `managed` and `pinned`"),
     "POOL": ("pools", "count `allocated`; ask the pool for its `pool_cache`"),
     "VMM": ("virtual memory", "count physical memory until its last handle and mapping are gone"),
     "IMPORT": ("imports", "count `imported`"),
     "CODE": ("code", "measure `code` and `local_memory`, at the first use in each context"),
     "KERNEL": ("questions about kernels", "measure `code`: the first may load the kernel"),
+    "NODE": ("graph nodes", "measure `code`: a node may load its kernel"),
     "WAIT": ("synchronization", "ask pools what they have released"),
-    "OBJECT": ("streams and graphs", "measure `objects` and `graphs`"),
+    "OBJECT": ("streams, events and graphs", "measure `objects` and `graphs`"),
+    "GRAPHICS": ("OpenGL and EGL", "measure `objects`, on registration and at the first mapping"),
     "LOOKUP": ("look-ups", "hand out the hooks"),
     "RUNTIME": ("shared runtime", "name the call, and count it if no driver hook did"),
 }
@@ -30,6 +36,12 @@ def all_hooks():
 
 def driver_hooks():
     return {symbol: base for symbol, base in all_hooks().items() if not symbol.startswith("cuda")}
+
+
+def nvidia_headers():
+    """The folder of CUDA's and NVML's headers from PyPI, which are newer than most toolkits'."""
+    [header] = [f for f in importlib.metadata.files("nvidia-cuda-runtime") if f.name == "cuda.h"]
+    return header.locate().parent
 
 
 def family(name):

@@ -1,35 +1,38 @@
 """The product builds from its own small headers: here they are held against NVIDIA's."""
 
-import importlib.metadata
 import re
 
 import pytest
 
-from harness import ROOT, need
+from harness import ROOT
+from hook_table import nvidia_headers
 
 OURS = ROOT / "include/vramtrack"
 NVIDIA = """
 #define __CUDA_API_VERSION_INTERNAL
 #include <cuda.h>
 #include <cudaTypedefs.h>
+#include <cudaGLTypedefs.h>
+#include <cudaEGLTypedefs.h>
 #include <cuda_runtime_api.h>
 #include <nvml.h>
 """
 SAME = "#define SAME(a, b, what) _Static_assert(__builtin_types_compatible_p(a, b), what);\n"
+# The little that NVIDIA's headers need of Khronos's, as their specifications have it.
+KHRONOS = {
+    "GL/gl.h": "typedef unsigned GLuint, GLenum;",
+    "EGL/egl.h": "typedef int EGLint;",
+    "EGL/eglext.h": "typedef void *EGLImageKHR, *EGLStreamKHR, *EGLSyncKHR;",
+}
 
 
 @pytest.fixture
-def cc(box, toolkit):
+def cc(box):
     """Compiles C with NVIDIA's headers in reach, and gives what the program prints."""
-    files = importlib.metadata.files("nvidia-nvml-dev")
-    nvml = need(next((f.locate() for f in files if f.name == "nvml.h"), None), "nvml.h")
-    folders = (
-        ROOT / "include",
-        ROOT / "interpose",
-        ROOT / "tools",
-        toolkit / "include",
-        nvml.parent,
-    )
+    for name, text in KHRONOS.items():
+        (box.path / name).parent.mkdir(exist_ok=True)
+        (box.path / name).write_text(text)
+    folders = (ROOT / "include", ROOT / "interpose", ROOT / "tools", nvidia_headers(), box.path)
 
     def run(source):
         (box.path / "abi.c").write_text(source)
@@ -77,7 +80,7 @@ def test_every_layout_and_constant_is_nvidias(cc):
     )
 
 
-def test_every_hook_and_query_has_the_toolkits_type(cc):
+def test_every_hook_and_query_has_nvidias_type(cc):
     queries = re.search(
         r"#define VT_QUERIES.*?[^\\]\n", code_of(ROOT / "interpose/base/driver.h"), re.S
     )

@@ -11,6 +11,7 @@ from hook_table import driver_hooks
 
 NVCC = ROOT / "tests/gpu/programs"
 NO_DEVICE = 100
+NEWER_THAN_THE_DRIVER = {"cuGraphAddNode_v3"}
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def nvidia(toolkit, real_driver):
 
 @pytest.fixture
 def hooks():
-    return driver_hooks()
+    return {s: base for s, base in driver_hooks().items() if s not in NEWER_THAN_THE_DRIVER}
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,10 @@ def test_every_variant_that_the_driver_exports_has_a_hook(box, real_driver, hook
     driver = exports(f"{real_driver['LD_LIBRARY_PATH']}/libcuda.so.1")
     bases = set(hooks.values())
     variants = {s for s in driver if re.sub(r"(_v\d+)?(_pt(sz|ds))?$", "", s, count=1) in bases}
-    assert variants == set(hooks) == {s for s in exports(LIBRARY) if re.match("cu[A-Z]", s)}
+    assert variants == set(hooks)
+    assert variants | NEWER_THAN_THE_DRIVER == {
+        s for s in exports(LIBRARY) if re.match("cu[A-Z]", s)
+    }
 
 
 def test_each_hook_gives_the_drivers_own_error_before_a_start(box, real_driver, hooks):

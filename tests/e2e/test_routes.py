@@ -28,6 +28,15 @@ def test_a_driver_that_forwards_to_a_second_library_as_on_wsl(box):
     assert "blind_spot" not in profile.notes
 
 
+def test_an_address_that_is_no_export_is_matched_by_name_and_version(box):
+    profile = box.scenario("routes.every_version", SIM_LOOKUP="thunks")
+    [device] = profile.process["devices"]
+    book = profile.books["devices"][1]
+    assert device["ordinal"] == 1 and "blind_spot" not in profile.notes
+    assert device["max"]["context"] == book["max"]["context"] == 3 * 300 * MIB
+    assert device["max"]["allocated"] == book["max"]["allocated"] == (2 + 4096 + 16) * MIB
+
+
 def test_our_exports_invent_nothing(box):
     symbols = [
         line.split()

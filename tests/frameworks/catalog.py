@@ -1,4 +1,4 @@
-"""The scenarios of real work, most telling first. The simulator's tests and the GPU's share them."""
+"""The scenarios of real work, most telling first. The simulator and the GPU suite share them."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

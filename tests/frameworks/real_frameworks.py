@@ -34,7 +34,7 @@ class Frameworks:
         return {**_variables(name), **caches, **more}
 
     def scenario(self, key, oom=False):
-        """Returns the Profile of a scenario in catalog.py. With `oom` it dies for lack of memory."""
+        """Returns the Profile of a scenario in catalog.py. With `oom` it runs out of memory."""
         scenario = CATALOG[key]
         command = (scenario.file, "--oom") if oom else (scenario.file,)
         return self.run(scenario.framework, *command, status=int(oom), **scenario.settings)

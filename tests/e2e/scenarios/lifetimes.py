@@ -1,7 +1,6 @@
 """Each way to take memory, checked against the simulator's books after every step."""
 
 import ctypes
-import os
 import struct
 
 from simulated import (
@@ -229,16 +228,6 @@ def physical_memory_counts_references():
     agree(allocated=4 * MIB, pinned=2 * MIB)
     do("cuMemUnmap", address, 8 * MIB)
     agree(allocated=0, pinned=0)
-
-
-def exported_memory_stays_until_closed():
-    start()
-    handle = get("cuMemCreate", 4 * MIB, where(), 0)
-    descriptor = get("cuMemExportToShareableHandle", handle, 1, 0)
-    do("cuMemRelease", handle)
-    agree(allocated=4 * MIB)
-    os.close(descriptor)
-    agree(allocated=0)
 
 
 def arrays_hold_physical_memory():

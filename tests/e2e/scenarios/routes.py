@@ -64,6 +64,27 @@ def _base():
         return next(int(line.split("-")[0], 16) for line in maps if "libvramtrack" in line)
 
 
+def every_version():
+    """Asks for a context, a block and a pool's block as programs of several ages would."""
+    driver = ctypes.CDLL("libcuda.so.1")
+    assert not driver.cuInit(0)
+
+    def call(name, version, *arguments, flags=0):
+        address, out = ctypes.c_void_p(), ctypes.c_uint64()
+        driver.cuGetProcAddress_v2(
+            name, ctypes.byref(address), version, ctypes.c_uint64(flags), None
+        )
+        entry = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * (1 + len(arguments)))
+        assert not entry(address.value)(ctypes.byref(out), *arguments)
+
+    for version, arguments in ((11030, (0, 1)), (11040, (0, 0, 0, 1)), (13000, (0, 0, 1))):
+        call(b"cuCtxCreate", version, *arguments)
+    call(b"cuMemAlloc", 2000, 2 * MIB)
+    call(b"cuMemAlloc", 12000, 4096 * MIB)
+    for flags in (0, 2):
+        call(b"cuMemAllocAsync", 12000, 8 * MIB, 0, flags=flags)
+
+
 def unknown_variant():
     _allocate(_look_up(_start().cuGetProcAddress_v2, b"cuMemAlloc", 99000), 64 * MIB)
 
