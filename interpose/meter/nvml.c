@@ -97,7 +97,7 @@ static void read_list(struct vt_device *device, int list, unsigned known_id,
     usage->list = list;
     for (int tries = 0; tries < TRIES; tries++) {
         unsigned count = VT_LOAD(nvml.listed) + NEWCOMERS;
-        nvmlProcessInfo_v2_t *entries = calloc(count, sizeof *entries);
+        nvmlProcessInfo_v2_t *entries = vt_new(count * sizeof *entries);
         if (!entries)
             return;
         nvmlReturn_t result = VT_LOAD(nvml.lists[list])(VT_LOAD(device->nvml), &count, entries);

@@ -33,6 +33,17 @@ void *vt_route_hook_for(enum vt_hook_id id, const void *address) {
     return address == vt_route_driver(id) ? vt_hooks[id].direct : NULL;
 }
 
+/* UCX's libucm overwrites the first instructions of what it has looked up. It cannot move ours, and
+ * would then run without its cache of registered memory, or not start. Once it has patched the
+ * driver's, it sees every call that our hooks pass on. */
+void *vt_route_for_patcher(enum vt_hook_id id, const void *caller) {
+    Dl_info info;
+    if ((int)id >= VT_DRIVER_HOOK_COUNT || !dladdr(caller, &info))
+        return NULL;
+    const char *slash = strrchr(info.dli_fname, '/'), *name = slash ? slash + 1 : info.dli_fname;
+    return strncmp(name, "libucm", strlen("libucm")) ? NULL : vt_route_driver(id);
+}
+
 /* The newest release whose variants are all in the list of hooks. */
 enum { NEWEST_KNOWN_CUDA = 13050 };
 

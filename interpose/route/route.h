@@ -71,6 +71,10 @@ void *vt_route_for(enum vt_hook_id id, const void *caller);
 /* The hook to hand out for an address that a look-up gave, or NULL if it is not that entry's. */
 void *vt_route_hook_for(enum vt_hook_id id, const void *address);
 
+/* What dlsym must give a caller that patches the code of the driver's functions, and so needs the
+ * driver's own address. NULL for any other caller. */
+void *vt_route_for_patcher(enum vt_hook_id id, const void *caller);
+
 /* Swaps what cuGetProcAddress found under a base name, a version and flags for its hook. */
 void vt_route_swap(const char *name, int version, uint64_t flags, void **address);
 

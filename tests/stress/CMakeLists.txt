@@ -14,6 +14,7 @@ foreach(level 0 2)
     target_compile_options(shapes_O${level} PRIVATE -O${level})
 endforeach()
 
+stress(small_stacks small_stacks.c)
 stress(processes processes.c sim_runtime)
 stress(threads threads.c sim_runtime)
 stress(racy_if_we_are threads.c sim_runtime)

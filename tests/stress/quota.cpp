@@ -1,6 +1,7 @@
 /* A layer between the program and the driver, which throws for a request of more than 1 GiB and
- * for the next free after refuse_a_free(). */
+ * for the next free after refuse_a_free(). It ends a thread that asks for a graph. */
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <new>
 
@@ -32,4 +33,8 @@ CUresult cuModuleLoad(CUmodule *, const char *) {
 
 cudaError_t cudaMallocHost(void **, size_t) {
     throw std::bad_alloc();
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *, CUgraph, unsigned long long) {
+    pthread_exit(nullptr);
 }

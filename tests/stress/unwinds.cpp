@@ -1,4 +1,4 @@
-/* Exceptions pass through each sort of hook, on a thread that then leaves by pthread_exit. */
+/* Exceptions pass through each sort of hook, on a thread that then ends within one. */
 #include <pthread.h>
 
 #include <new>
@@ -18,6 +18,14 @@ template <typename Call> static bool throws(Call call) {
     }
 }
 
+/* Its destructor runs as the thread's stack unwinds, when the hook has just been left. */
+struct last_words {
+    ~last_words() {
+        CUdeviceptr block;
+        OK(cuMemAlloc_v2(&block, 20 * MIB));
+    }
+};
+
 static void *work(void *) {
     CUdeviceptr batch, scratch;
     CUmodule module;
@@ -32,11 +40,15 @@ static void *work(void *) {
     refuse_a_free();
     EXPECT(throws([&] { return cuMemFree_v2(scratch); }));
     OK(cuMemFree_v2(scratch));
-    pthread_exit(nullptr);
+    last_words words;
+    CUgraphExec graph;
+    OK(cuGraphInstantiateWithFlags(&graph, nullptr, 0));
+    abort();
 }
 
 int main() {
     pthread_t thread;
     OK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0));
     OK(pthread_create(&thread, nullptr, work, nullptr) || pthread_join(thread, nullptr));
+    sim_hide(0, 100 * MIB); /* Only a device with no call under way can show it. */
 }
