@@ -231,9 +231,6 @@ struct vt_traits_record {
     struct vt_record head;
     vt_ref allocator; /* the name of the pool that gave a tensor, or that took a segment */
     vt_ref label;
-    vt_ref layer, operation; /* the class of a model's innermost module; its framework's operator */
-    vt_ref forward;          /* in a backward pass: the stack that recorded the running node */
-    uint32_t role;           /* what the allocator knows of the tensor's use */
 };
 
 enum {

@@ -10,6 +10,7 @@
 #include "ledger/store.h"
 #include "ledger/stretch.h"
 #include "ledger/timeline.h"
+#include "ledger/unpooled.h"
 
 static VT_PER_PROCESS struct vt_account *accounts, *by_slot[VT_MAX_DEVICES + 1];
 static VT_PER_PROCESS struct vt_table sites;
@@ -123,6 +124,8 @@ void vt_site_add(struct vt_site *site, int64_t bytes) {
     if (site->line_bytes)
         *site->line_bytes += bytes;
     figures->current[kind] += bytes;
+    if (kind == VT_ALLOCATED && !site->allocator)
+        vt_unpooled_add(account->slot, bytes);
     if (vt_kind_in_sum(kind))
         figures->current[VT_FOOTPRINT] += bytes;
     if (!account->last_changed)
@@ -141,7 +144,6 @@ static void rewrite(struct vt_site *site, int64_t bytes, struct vt_stamps since)
     struct vt_site_record *record = site->record;
     struct vt_stamps now = vt_stamps_now(site);
     keep_shares(site);
-    vt_stretch_before_change(site);
     record->at_peak.bytes += now.peak != since.peak ? bytes : 0;
     record->at_max.bytes += now.max != since.max ? bytes : 0;
     record->at_oom.bytes += now.oom && !since.oom ? bytes : 0;
@@ -158,6 +160,7 @@ static void rewrite(struct vt_site *site, int64_t bytes, struct vt_stamps since)
 
 void vt_site_transfer(struct vt_site *from, struct vt_site *to, int64_t bytes,
                       struct vt_stamps since) {
+    vt_stretch_before_transfer(from, to, bytes);
     rewrite(from, -bytes, since);
     rewrite(to, bytes, since);
 }

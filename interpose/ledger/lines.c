@@ -25,7 +25,8 @@ static enum worth worth_of(const char *file) {
     if (package)
         return strncmp(package, "-packages/torch/", strlen("-packages/torch/")) ? PACKAGE : NOTHING;
     bool launcher = name && strstr(file, "/bin/") && !strchr(name, '.');
-    return *file == '<' || launcher || strstr(file, "/python3.") ? NOTHING : OWN;
+    bool ours = strstr(file, "/vramtrack/_process.py");
+    return *file == '<' || launcher || ours || strstr(file, "/python3.") ? NOTHING : OWN;
 }
 
 static const struct vt_frame_record *python_line(const struct vt_stack_record *stack) {

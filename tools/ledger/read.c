@@ -73,7 +73,6 @@ static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *hea
     const struct vt_stretch_track_record *stretch = record;
     const struct vt_spans_record *spans = record;
     const struct vt_marks_record *marks = record;
-    const struct vt_traits_record *traits = record;
     const struct vt_allocator_record *allocator = record;
     const struct vt_history_record *history = record;
     const struct vt_collected_record *collected = record;
@@ -102,8 +101,6 @@ static bool is_sound(const struct vt_ledger *ledger, const struct vt_record *hea
         return site->kind <= VT_TENSORS && vt_ledger_at(ledger, site->account, VT_RECORD_ACCOUNT) &&
                optional(ledger, site->stack, VT_RECORD_STACK) &&
                optional(ledger, site->traits, VT_RECORD_TRAITS);
-    case VT_RECORD_TRAITS:
-        return optional(ledger, traits->forward, VT_RECORD_STACK);
     case VT_RECORD_ALLOCATOR:
         return vt_ledger_at(ledger, allocator->account, VT_RECORD_ACCOUNT) &&
                vt_ledger_text(ledger, allocator->name);

@@ -109,10 +109,11 @@ void vt_show_leaked(const struct vt_view *view, const struct vt_group *group) {
         return; /* the lines about the GPU have said it */
     if (unfinished && group->count == 1)
         vt_paragraph(view->out, vt_format("The process %s, so %s.",
-                                          vt_ending(group->members->process), unknown));
+                                          vt_ending_in_full(group->members->process), unknown));
     else if (unfinished)
-        vt_paragraph(view->out, vt_format("%d of the processes had not ended normally, so %s.",
-                                          unfinished, unknown));
+        vt_paragraph(view->out,
+                     vt_format("%d of the processes had not run their exit handlers, so %s.",
+                               unfinished, unknown));
     else if (rows.bytes > 0)
         vt_paragraph(view->out, vt_format("Leaked: %s%s, %sat %s%s.", vt_size(rows.bytes),
                                           group->members->device ? "" : " of pinned host memory",
