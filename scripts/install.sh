@@ -10,7 +10,7 @@ PACKAGE_PACKAGES=(git patchelf python3-venv)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu qemu-user)
 TEST_PACKAGES=(libcmocka-dev bash-completion chromium clang gdb gfortran golang-go heaptrack
     libboost-context-dev libclang-rt-dev libdevel-nytprof-perl libjemalloc2 libtcmalloc-minimal4
-    libtrilinos-kokkos-dev libucx-dev mandoc mpich openmpi-bin tmux valgrind)
+    libtrilinos-kokkos-dev mandoc mpich openmpi-bin tmux valgrind)
 
 # together COMMAND...: runs these side by side, and fails if any of them does.
 together() {

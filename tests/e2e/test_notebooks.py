@@ -49,7 +49,7 @@ def scratch():
 {TAKE.format("b", 64)}
 for number, name in enumerate({HOSTILE!r}):
     vramtrack.block_add("<b>pool", 0, b.value + number * MIB, MIB, name)""",
-    "markup": f"%%vramtrack\n{TAKE.format('b', 2)}  # </code><img> $x$",
+    "markup": f"%%vramtrack\n'</code><img> $x$'; {TAKE.format('b', 2)}",
     "old_segment": "%%vramtrack\nvramtrack.block_add('late', 0, b.value, MIB)",
 }
 
@@ -136,7 +136,7 @@ def test_names_stay_text_in_a_browser_in_both_themes(notebook):
         for ink in ("rgb(0, 0, 0)", "rgb(255, 255, 255)"):
             page.set_content(f'<!doctype html><body style="color:{ink}">{both}')
             assert page.locator("img, script, b b").count() == 0
-            assert "# </code><img> $x$" in page.inner_text("body")
+            assert "</code><img> $x$" in page.inner_text("body")
             colours = (
                 """all => all.map(e => getComputedStyle(e)[e.matches("text") ? "fill" : "color"])"""
             )

@@ -68,7 +68,8 @@ static void draw_graph(FILE *out, const struct vt_notebook_table *table) {
 /* A notebook typesets what stands between dollar signs, except in a code element. */
 static void write_cell(FILE *out, const char *side, const char *text, bool is_users) {
     fprintf(out, "<td style=\"" CELL "%s\">%s%s%s</td>", side,
-            is_users ? "<code style=\"background:none;color:inherit;white-space:pre\">" : "",
+            is_users ? "<code style=\"padding:0;background:none;color:inherit;white-space:pre\">"
+                     : "",
             vt_xml(text), is_users ? "</code>" : "");
 }
 

@@ -169,7 +169,8 @@ class _Extension:
         display = importlib.import_module("IPython.display").display
         snapshot = self.snapshot()
         if ran_out and (verdict := _run_command(["--verdict"], snapshot)):
-            display({"text/plain": verdict}, raw=True)
+            title = "vramtrack: GPU memory ran out in this cell."
+            display({"text/plain": f"{title}\n{verdict}"}, raw=True)
         if measured:
             display(json.loads(_run_command(["--cell", *self.flags, "-"], snapshot)), raw=True)
 
