@@ -63,10 +63,8 @@ VT_INLINE void count(struct vt_block *block, int sign) {
         count_for_allocator(block, sign);
     if (block->paged && block->bytes)
         count_pages(block, sign);
-    if (block->pool) {
-        block->pool->live += sign * block->bytes;
-        vt_pool_retire(block->pool);
-    }
+    if (block->pool)
+        vt_pool_add_live(block->pool, sign * block->bytes);
 }
 
 struct vt_block *vt_block_book_at(const struct vt_block *block, struct vt_site *site) {

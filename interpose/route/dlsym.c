@@ -73,6 +73,9 @@ VT_UNCHECKED struct vt_dlsym_answer vt_dlsym(void *handle, const char *name, con
     if (id < 0)
         return pass;
 
+    if ((answer = vt_route_for_patcher(id, caller)))
+        return (struct vt_dlsym_answer){.result = answer};
+
     /* A program may look for an entry to learn whether it exists: our exports invent nothing. */
     void *found = vt_symbol(handle == RTLD_NEXT ? RTLD_DEFAULT : handle, name);
     if (handle == RTLD_NEXT || vt_is_ours(found)) {

@@ -1,6 +1,7 @@
 """The blocks inside the pools of JAX, TensorFlow, CuPy and ggml, against their own figures."""
 
 import json
+import shutil
 import subprocess
 from collections import Counter
 
@@ -63,19 +64,18 @@ def test_jaxs_profiler_keeps_its_annotations(real):
         json.loads(run("jax", SCENARIOS / "jax_arrays.py", **settings).stdout)["traced"]
         for run in (real.run, real.plain)
     )
-    assert ours == plain and any("XlaModule" in name for name in plain)
+    assert ours == plain and "jit__lambda:XLA GPU module" in plain
 
 
 def test_a_stripped_jax_is_one_row_with_a_note(real, tmp_path):
     plugins = packages("jax") / "jax_plugins"
-    subprocess.run(["cp", "-rs", plugins.resolve(), tmp_path], check=True)
-    [link] = tmp_path.rglob("xla_cuda_plugin.so")
-    original = link.resolve()
-    link.unlink()
-    subprocess.run(["strip", "-o", link, original], check=True)
+    [original] = plugins.rglob("xla_cuda_plugin.so")
+    shutil.copytree(plugins, tmp_path / plugins.name, ignore=shutil.ignore_patterns(original.name))
+    stripped = tmp_path / original.relative_to(plugins.parent)
+    subprocess.run(["strip", "-o", stripped, original], check=True)
     path = f"{tmp_path}:{real.settings('jax')['PYTHONPATH']}"
     profile = real.run("jax", "jax_step.py", PYTHONPATH=path)
-    link.unlink()
+    stripped.unlink()
     [own] = figures_in(profile.stdout)
     assert profile.device["max"]["tensors"] is None and "closed_pool" in profile.notes
     assert held(profile, lambda site: site["pool"], "at_peak", kind="allocated") == {

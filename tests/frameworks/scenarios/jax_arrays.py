@@ -16,7 +16,5 @@ with jax.profiler.trace("trace"):
     result = wider(batch).block_until_ready()  # @result
 [trace] = pathlib.Path("trace").rglob("*.json.gz")
 events = json.loads(gzip.decompress(trace.read_bytes()))["traceEvents"]
-names = sorted(
-    {event["name"] for event in events if "wider" in str(event) or "lambda" in str(event)}
-)
+names = sorted({event["name"] for event in events if "jit__lambda" in event.get("name", "")})
 print(json.dumps({"stats": [device.memory_stats() for device in jax.devices()], "traced": names}))

@@ -1,8 +1,14 @@
 """Two frameworks in one process, whose peaks come at different times."""
 
-import cupy
+import os
+import sys
+
 import torch
 from figures import tell
+
+# The simulator's runtime for PyTorch lacks some entries that CuPy imports and does not call.
+sys.setdlopenflags(os.RTLD_LAZY)
+import cupy  # noqa: E402
 
 MIB = 1 << 20
 tensor = torch.empty(96 * MIB, dtype=torch.uint8, device="cuda")
