@@ -7,8 +7,9 @@
 #include "ledger/work.h"
 
 static VT_PER_PROCESS struct vt_pool_state_record *first, *latest;
-/* The stamp of the latest failure that the program was told of. */
-static VT_PER_PROCESS uint64_t told_stamp;
+/* The stamp of the latest failure that the program was told of, and what that was before the
+ * latest allocation. */
+static VT_PER_PROCESS uint64_t told_stamp, formerly_told_stamp;
 
 /* Sums by site, of which the largest are kept. */
 struct tally {
@@ -223,6 +224,19 @@ static int64_t refused_segment(const struct vt_failure_record *failure) {
     return VT_MAX(((const struct vt_failure_record *)vt_store_at(latest->failure))->last_bytes, 1);
 }
 
+/* A pool may take its segments through code that we do not know as its own, such as a plug-in. Its
+ * refusal then shows what the driver's, just before, was for. */
+static void reconsider_latest(const struct vt_failure_record *failure, bool is_refusal) {
+    const struct vt_failure_record *before = latest ? vt_store_at(latest->failure) : NULL;
+    if (!before || before->account != failure->account ||
+        latest->allocations != failure->allocations || refuser_of(before)) {
+        formerly_told_stamp = told_stamp;
+    } else if (is_refusal && !(latest->flags & VT_OOM_FOR_SEGMENT)) {
+        latest->flags |= VT_OOM_FOR_SEGMENT;
+        told_stamp = formerly_told_stamp;
+    }
+}
+
 static struct vt_pool_state_record *new_record(void) {
     static struct vt_pool_state_record empty; /* too large for a small stack */
     return vt_store_add(VT_RECORD_POOL_STATE, &empty, sizeof empty, NULL);
@@ -244,6 +258,7 @@ void vt_pool_state_keep(vt_ref ref, struct vt_failure_facts facts) {
     /* What a framework asks of a stream-ordered pool is the block itself. */
     bool for_segment =
         !refuser && !strstr(api_of(failure), "Async") && vt_allocator_calling(failure->stack);
+    reconsider_latest(failure, refuser != NULL);
     int64_t segment_bytes = refuser ? refused_segment(failure) : 0;
     uint64_t since_stamp = follows_segment(failure) ? latest->since_stamp : failure->last_oom_stamp;
     if (!first && (first = new_record()))

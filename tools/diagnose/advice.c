@@ -53,11 +53,20 @@ void vt_diagnose(json_t *process) {
     vt_set(process, "diagnosed", json_true());
 }
 
+static bool keeps_stored;
+
+void vt_keep_as_stored(void) {
+    keeps_stored = true;
+}
+
 void vt_diagnose_report(json_t *report) {
-    vt_settle_leaks(report);
-    VT_EACH(process, report, "processes")
+    VT_EACH(process, report, "processes") {
+        if (keeps_stored && !vt_flag(process, "diagnosed"))
+            continue;
+        vt_settle_process_leaks(process);
         if (!vt_flag(process, "diagnosed"))
             diagnose(process);
+    }
     vt_name_neighbours(report);
     vt_diagnose_workers(report);
 }

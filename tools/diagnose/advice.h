@@ -12,6 +12,8 @@ void vt_diagnose(json_t *process);
  */
 void vt_diagnose_report(json_t *report);
 
-#define vt_advise vt_diagnose
+/* From now on, vt_diagnose_report leaves an earlier release's processes as they were stored. It is
+ * for a command that writes them out again. */
+void vt_keep_as_stored(void);
 
 #endif

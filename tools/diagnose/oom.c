@@ -2,6 +2,7 @@
 
 #include "diagnose/oom_case.h"
 #include "diagnose/rule.h"
+#include "report/allocators.h"
 #include "report/timeline.h"
 #include "vramtrack/cuda_abi.h"
 
@@ -112,13 +113,15 @@ static void judge(const json_t *process, const json_t *failure, json_t *verdict)
                         NULL);
 }
 
-/* The failure that ended the program, else the first. */
+/* The failure that ended the program, else the first that a pool refused, else the first. */
 static json_t *failure_to_judge(json_t *process) {
     size_t chosen = 0;
     int most = 0;
     VT_EACH(failure, process, "failures") {
-        int claim = vt_known(failure, "verdict") ? 3
-                    : vt_flag(failure, "fatal")  ? 2
+        bool refusal = vt_allocator_name(failure) && vt_known(failure, "device");
+        int claim = vt_known(failure, "verdict") ? 4
+                    : vt_flag(failure, "fatal")  ? 3
+                    : refusal                    ? 2
                                                  : vt_flag(failure, "first_oom");
         if (claim > most) {
             most = claim;
@@ -139,7 +142,10 @@ void vt_judge_failures(json_t *process) {
         return;
     if (!json_is_object(json_object_get(failure, "verdict")))
         vt_set(failure, "verdict",
-               json_pack("{ss}", "instant", vt_flag(failure, "fatal") ? "last_oom" : "oom"));
+               json_pack("{ss?}", "instant",
+                         vt_flag(failure, "fatal")       ? "last_oom"
+                         : vt_flag(failure, "first_oom") ? "oom"
+                                                         : NULL));
     json_t *verdict = json_object_get(failure, "verdict");
     judge(process, failure, verdict);
     static const char *const spent[] = {"figures", "free", "in_handler", "pool_limit"};

@@ -115,10 +115,10 @@ bool vt_cause_limit(const struct vt_oom_case *c) {
         return false;
     if (!driver_refused(c) && !a_piece_fitted(c) && c->free + usable(c) >= c->need) {
         const char *pool = vt_string(c->refuser, "name");
-        struct vt_cap cap = vt_cap_of(c->process, pool);
+        struct vt_cap cap = vt_cap_of(c->process, pool, c->total);
         double bytes = vt_known(c->refuser, "limit") ? vt_real(c->refuser, "limit")
                        : cap.is_reserved_at_once     ? reserved
-                                                     : 0;
+                                                     : cap.bytes;
         /* A pool that is one segment would gain its new bytes at the end of its largest piece. */
         double wanted = reserved + c->need -
                         (cap.is_reserved_at_once ? vt_real(c->refuser, "largest_free") : 0);

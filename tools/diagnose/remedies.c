@@ -85,25 +85,36 @@ const char *vt_remedy_for_private_pools(const char *pool) {
                                    : NULL;
 }
 
-struct vt_cap vt_cap_of(const json_t *process, const char *pool) {
+/* CuPy takes a number of bytes, or a percentage. */
+static double cupy_limit(const json_t *process, double total) {
+    char *end;
+    double value = strtod(vt_or(vt_setting(process, "CUPY_GPU_MEMORY_LIMIT"), ""), &end);
+    value *= *end == '%' ? total / 100 : 1;
+    return value > 0 && value <= total ? value : 0;
+}
+
+struct vt_cap vt_cap_of(const json_t *process, const char *pool, double total) {
     bool at_once = vt_preallocates(process, pool);
     if (vt_equal(pool, "torch"))
         return (struct vt_cap){
             vt_torch_has(process, "per_process_memory_fraction")
                 ? vt_format("per_process_memory_fraction in %s", torch_variable(process))
                 : "torch.cuda.set_per_process_memory_fraction",
-            true, false};
+            true, false, 0};
     if (vt_equal(pool, "jax")) /* JAX refuses to start if both variables are set */
         return (struct vt_cap){vt_setting(process, "XLA_PYTHON_CLIENT_MEM_FRACTION")
                                    ? "XLA_PYTHON_CLIENT_MEM_FRACTION"
                                    : "XLA_CLIENT_MEM_FRACTION",
-                               true, at_once};
+                               true, at_once, 0};
     if (vt_equal(pool, "tensorflow"))
         return (struct vt_cap){"its memory_limit (tf.config.LogicalDeviceConfiguration)", false,
-                               at_once};
+                               at_once, 0};
     if (vt_equal(pool, "cupy"))
-        return (struct vt_cap){"CUPY_GPU_MEMORY_LIMIT, or the pool's set_limit()", false, false};
-    return (struct vt_cap){"a limit of its own", false, false};
+        return (struct vt_cap){vt_setting(process, "CUPY_GPU_MEMORY_LIMIT")
+                                   ? "CUPY_GPU_MEMORY_LIMIT"
+                                   : "its set_limit()",
+                               false, false, cupy_limit(process, total)};
+    return (struct vt_cap){"a limit of its own", false, false, 0};
 }
 
 const char *vt_remedy_for_cap(struct vt_cap cap, double wanted, double total) {

@@ -36,8 +36,9 @@ struct vt_cap {
     const char *name;         /* the setting, as the user knows it */
     bool is_fraction;         /* of the GPU */
     bool is_reserved_at_once; /* so the pool's size is the cap's */
+    double bytes;             /* where a variable gives them; else 0 */
 };
-struct vt_cap vt_cap_of(const json_t *process, const char *pool);
+struct vt_cap vt_cap_of(const json_t *process, const char *pool, double total);
 
 /* `wanted` is the size that the pool would have needed, on a GPU of `total` bytes. */
 const char *vt_remedy_for_cap(struct vt_cap cap, double wanted, double total);
