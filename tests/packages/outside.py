@@ -40,11 +40,16 @@ class Outside:
     """A user's folder, with the demo and the simulator, from which the build cannot be seen."""
 
     def __init__(self, box):
-        self.box = box
+        self.box, self.path = box, box.path
         for file in (PROGRAMS / "demo", SIM / "libcuda.so.1", SIM / "libnvidia-ml.so.1"):
             shutil.copy(file, box.path)
 
     def __call__(self, *arguments, **settings):
+        return self.box.plain(*self.command(*arguments, **settings))
+
+    plain = __call__  # So it can stand in for a Sandbox.
+
+    def command(self, *arguments, **settings):
         hidden = [BUILD, ROOT / "tools", ROOT / "include", DEPS / "x86_64", DEPS / "aarch64"]
         script = (
             'while [ "$1" != -- ]; do mount -t tmpfs none "$1"; shift; done; shift; exec env "$@"'
@@ -53,7 +58,7 @@ class Outside:
         settings = {"LD_LIBRARY_PATH": self.box.path, "PYTHONPATH": "", **settings}
         variables = [f"{name}={value}" for name, value in settings.items()]
         hidden = [folder for folder in hidden if folder.exists()]
-        return self.box.plain(*own_mounts(script, *hidden, "--", *variables, *arguments))
+        return own_mounts(script, *hidden, "--", *variables, *arguments)
 
 
 def check_demo(result, folder):

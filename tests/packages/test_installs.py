@@ -4,12 +4,16 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, DEPS, ROOT, SOURCES, flat, need
+from consumers import Metrics, pprof_top
+from harness import BUILD, DEPS, MIB, ROOT, SOURCES, flat, need
+from notebooks import jupyter_folders, run_notebook
 from outside import Outside, check_demo, only, own_mounts, succeed, unpack
+from servers import fetch, leaking, serving
 
 FILES = (
     "include/vramtrack.h",
@@ -51,6 +55,28 @@ def check_prefix(box, prefix, python=sys.executable, python_path=""):
     check_demo(outside("./demo", LD_PRELOAD=library), box.path)
     asked = outside(command, "run", python, "-c", ASKS, PYTHONPATH=python_path)
     assert succeed(asked).split() == ["4096", "vramtrack.pytest_plugin"]
+    as_module = outside(python, "-m", "vramtrack", "--lib", PYTHONPATH=python_path)
+    assert succeed(as_module).strip() == library
+
+
+def check_notebook(box, *command):
+    """The kernel borrows ipykernel from the tests' own environment, which lacks vramtrack."""
+    outside, borrowed = Outside(box), sysconfig.get_path("purelib")
+    succeed(outside(*command, "kernel", "install", PYTHONPATH=borrowed, **jupyter_folders(box)))
+    runs_out = "assert not driver.cuMemAlloc_v2(out, ctypes.c_size_t(1 << 40)), 'out of memory'"
+    cells = run_notebook(outside, [f"%%vramtrack\n{ALLOCATES}", runs_out], PYTHONPATH=borrowed)
+    assert (4096, "allocated", "In[1]:4") in [row[2:5] for row in cells[0].table("GPU 0")]
+    assert "1024.0 GiB" in cells[1].text and "In[2]:1" in cells[1].text
+
+
+def check_servers(box, prefix):
+    command = Outside(box).command(prefix / "bin/vramtrack")
+    with (
+        leaking(box, prefix / "lib/libvramtrack.so") as program,
+        serving(box, program.pid, command=command) as server,
+    ):
+        assert Metrics(box, fetch(f"{server.url}/metrics")).one("footprint_bytes") == 400 * MIB
+        assert pprof_top(box, "-symbolize=none", f"{server.url}/debug/pprof/heap")[0] == 400 * MIB
 
 
 def pip(box, python, *arguments, **settings):
@@ -80,6 +106,13 @@ def test_one_wheel_serves_every_python_and_leaves_nothing_behind(box, dist, vers
     assert {path for path in prefix.rglob("*") if path.is_file()} - {prefix / ".lock"} == before
 
 
+def test_the_wheel_in_notebooks_and_servers(box, dist):
+    prefix, python = new_environment(box, sys.executable)
+    succeed(pip(box, python, "install", only(dist, "*.whl")))
+    check_notebook(box, prefix / "bin/vramtrack")
+    check_servers(box, prefix)
+
+
 def build_with_pip(box, source):
     prefix, python = new_environment(box, sys.executable)
     tools = only(Path(sys.prefix), "lib/python3*/site-packages")
@@ -104,6 +137,8 @@ def test_a_git_url(box):
     result, prefix, python = build_with_pip(box, f"git+file://{repository}")
     succeed(result)
     check_prefix(box, prefix, python)
+    check_notebook(box, python, "-m", "vramtrack")
+    check_servers(box, prefix)
 
 
 def test_a_source_build_names_all_that_it_lacks(box):
@@ -144,6 +179,8 @@ def test_a_path_with_a_space(box, dist, tmp_path):
     assert "cannot hold a path with a space" in refusal.stderr
     (tmp_path / "link.so").symlink_to(prefix / "lib/libvramtrack.so")
     check_demo(outside("./demo", LD_PRELOAD=tmp_path / "link.so"), box.path)
+    path = f"PATH={Path(sys.executable).parent}"
+    check_notebook(box, "env", path, prefix / "bin/vramtrack")
 
 
 def test_the_bundled_curses_knows_the_systems_terminals(box, dist, tmp_path):

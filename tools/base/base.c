@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "base/text.h"
+#include "base/utf8.h"
 
 void *vt_checked(void *memory) {
     if (memory)
@@ -67,8 +67,11 @@ char *vt_format(const char *format, ...) {
 bool vt_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "vramtrack: %s\n", vt_printable(format_list(format, arguments)));
+    const char *message = format_list(format, arguments);
     va_end(arguments);
+    char *printable = vt_keep(vt_spell_out(NULL, message, true) + 1);
+    (void)vt_spell_out(printable, message, true);
+    fprintf(stderr, "vramtrack: %s\n", printable);
     return false;
 }
 

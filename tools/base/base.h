@@ -23,7 +23,8 @@ bool vt_error(const char *format, ...) VT_PRINTF(1);
 /* Ends the command with a message if `memory` is NULL. */
 void *vt_checked(void *memory) __attribute__((returns_nonnull));
 
-/* Zeroed memory and strings that live until the command ends, which is soon. */
+/* These return zeroed memory and formatted text that nobody frees: both live until the command
+ * ends. */
 void *vt_keep(size_t size) __attribute__((returns_nonnull));
 char *vt_format(const char *format, ...) VT_PRINTF(1) __attribute__((returns_nonnull));
 

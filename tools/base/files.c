@@ -78,7 +78,7 @@ static const char *folder_of(const char *path) {
     return dirname(vt_format("%s", path));
 }
 
-/* A new file beside `path`, under a name that no reader of the folder takes for a report. */
+/* Opens a new file beside `path`, under a name that no reader of the folder takes for a report. */
 static int open_draft(const char *path, mode_t mode, char **draft) {
     int fd = mkostemp(*draft = vt_format("%s/.vramtrack.XXXXXX", folder_of(path)), O_CLOEXEC);
     if (fd >= 0)

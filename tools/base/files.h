@@ -10,14 +10,14 @@
  * gzipped file is unpacked. The path "-" is standard input. */
 char *vt_read_file(const char *path, size_t *size);
 
-/* What messages call that path. */
+/* Returns what messages call that path. */
 const char *vt_input_name(const char *path);
 
 /* Replaces the file so that no reader, and no failure, ever leaves half of it. A device or a pipe
  * is written in place. */
 bool vt_write_file(const char *path, const char *bytes, size_t size);
 
-/* The same through a stream, which stays open from the first of these to the second. */
+/* These do the same through a stream, which vt_begin_file opens and vt_end_file closes. */
 struct vt_new_file {
     FILE *stream;
     const char *path, *target;
@@ -37,7 +37,8 @@ bool vt_check_writable(const char *path);
 
 bool vt_is_folder(const char *path);
 
-/* The paths in a folder whose names end so, sorted, with NULL after the last; or NULL. */
+/* Lists the files in a folder whose names have this suffix, sorted and with NULL after the last.
+ * Returns NULL if the folder cannot be read. */
 const char **vt_list_folder(const char *path, const char *suffix);
 
 #endif

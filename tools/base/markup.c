@@ -31,7 +31,7 @@ const char *vt_markdown(const char *text) {
     text = vt_printable(text);
     char *copy = vt_keep(strlen(text) * 4 + 1), *out = copy;
     for (const char *at = text; *at; at++) {
-        if (*at == '<') { /* not every renderer knows \< */
+        if (*at == '<') { /* Not every renderer takes \< for an escape. */
             out = stpcpy(out, "&lt;");
             continue;
         }

@@ -1,49 +1,17 @@
 #include "base/text.h"
 
-#include <iconv.h>
 #include <locale.h>
 #include <wchar.h>
 
-/* Sets the character at `text` and returns its length in bytes, or 0 if it is not valid UTF-8. This
- * conversion is built into glibc, whereas mbrtowc needs a locale that a container may lack. */
-static size_t decode(const char *text, uint32_t *point) {
-    *point = (unsigned char)*text;
-    if (*point < 0x80)
-        return 1;
-    static iconv_t converter;
-    if (!converter)
-        converter = iconv_open("WCHAR_T", "UTF-8");
-    char *in = (char *)text, *out = (char *)point;
-    size_t left = strnlen(text, 4), room = sizeof *point;
-    (void)iconv(converter, &in, &left, &out, &room);
-    return room || *point > 0x10ffff ? 0 : (size_t)(in - text);
-}
-
-/* Whether it is a control, a line separator, a mark that reorders text, or forbidden in XML. */
-static bool steers(uint32_t point) {
-    return point < 0x20 || (point >= 0x7f && point < 0xa0) ||
-           (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ||
-           point == 0xfffe || point == 0xffff;
-}
+#include "base/utf8.h"
 
 static const char *escape(const char *text, bool for_terminal) {
-    char *copy = NULL, *out = NULL;
-    for (const char *at = text; *at;) {
-        uint32_t point;
-        size_t length = decode(at, &point);
-        bool spell = !length || (for_terminal && steers(point));
-        if (spell && !copy) {
-            copy = vt_keep(strlen(text) * 4 + 1);
-            out = mempcpy(copy, text, (size_t)(at - text));
-        }
-        for (size_t i = 0; i < VT_MAX(length, 1); i++, at++) {
-            if (spell)
-                out += snprintf(out, 5, "\\x%02x", (unsigned char)*at);
-            else if (out)
-                *out++ = *at;
-        }
-    }
-    return copy ? copy : text;
+    size_t length = vt_spell_out(NULL, text, for_terminal);
+    if (length == strlen(text))
+        return text;
+    char *copy = vt_keep(length + 1);
+    (void)vt_spell_out(copy, text, for_terminal);
+    return copy;
 }
 
 const char *vt_utf8(const char *text) {
@@ -69,7 +37,7 @@ static size_t fit(const char *text, int limit, int *width) {
     size_t at = 0;
     for (*width = 0; text[at];) {
         uint32_t point;
-        size_t length = decode(text + at, &point);
+        size_t length = vt_decode(text + at, &point);
         if (*width + columns(point) > limit)
             break;
         *width += columns(point);

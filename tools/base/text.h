@@ -1,25 +1,26 @@
-/* Users' text and sizes, made fit to show. Results live until the command ends. */
+/* Makes users' text and sizes fit to show. The results live until the command ends. */
 #ifndef VT_TOOLS_TEXT_H
 #define VT_TOOLS_TEXT_H
 
 #include "base/base.h"
 
-/* Valid UTF-8: other bytes become \xNN. */
+/* Returns the text as valid UTF-8, in which any other byte is spelled \xNN. */
 const char *vt_utf8(const char *text);
 
-/* The same, with every character that could steer a terminal spelled out too. */
+/* Does the same, and also spells out every character that could steer a terminal. */
 const char *vt_printable(const char *text);
 
-/* Columns on a terminal, of valid UTF-8. */
+/* Returns how many columns valid UTF-8 takes on a terminal. */
 int vt_width(const char *text);
 
-/* At most `width` columns, with "..." for what was cut from the end. */
+/* Cuts the text to at most `width` columns, with "..." in place of its end. */
 const char *vt_shorten(const char *text, int width);
 
-/* "12 B", "1.5 KiB", "1150.0 MiB", "60.0 GiB". MiB reach far, to compare with nvidia-smi. */
+/* Returns "12 B", "1.5 KiB", "1150.0 MiB" or "60.0 GiB". Sizes stay in MiB up to 10 GiB, so that
+ * they can be compared with nvidia-smi's. */
 const char *vt_size(double bytes);
 
-/* The same, with a plus for a rise. */
+/* Does the same, with a plus before a positive size. */
 const char *vt_signed_size(double bytes);
 
 #endif

@@ -7,19 +7,19 @@
 #include "base/base.h"
 
 struct vt_flag_row {
-    int key;           /* what vt_next_flag returns; 'o' is also the short flag -o */
-    const char *name;  /* without the dashes */
-    const char *value; /* "N", or the choices as "a|b"; NULL if it takes none */
+    int key;           /* vt_next_flag returns this. 'o' also makes the short flag -o. */
+    const char *name;  /* It has no dashes in front. */
+    const char *value; /* This is "N", the choices as "a|b", or NULL for no value. */
     const char *help;
 };
 
 struct vt_command {
     const char *name;
-    const char *operands;            /* for the usage line */
-    const char *summary;             /* one line; NULL: not for users */
-    const char *description;         /* a paragraph */
-    const struct vt_flag_row *flags; /* up to a row of zeros */
-    bool flags_first;                /* the first operand ends the flags */
+    const char *operands;            /* The usage line shows these. */
+    const char *summary;             /* This is one line, or NULL to hide the command. */
+    const char *description;         /* Its help starts with this paragraph. */
+    const struct vt_flag_row *flags; /* A row of zeros ends them. */
+    bool flags_first;                /* The first operand ends the flags. */
     /* Gets its own name as argv[0], and returns the exit status. */
     int (*run)(int argc, char **argv);
 };
@@ -42,14 +42,15 @@ _Noreturn void vt_usage_error(const char *format, ...) VT_PRINTF(1);
  * most like the word that was typed, after `prefix`. It is "" if none is much like it. */
 const char *vt_suggestion(const char *typed, const char *prefix, const char *choices);
 
-/* The same for an unknown flag, as it was typed, among these rows, --help and --version. */
+/* Does the same for an unknown flag, choosing among these rows, --help and --version. */
 const char *vt_flag_suggestion(const char *typed, const struct vt_flag_row *flags);
 
 /* The next flag's key, with its value in optarg; or -1, with the first operand at optind. It deals
  * with --help, --version and bad flags itself. */
 int vt_next_flag(const struct vt_command *command, int argc, char **argv);
 
-/* The value of the flag just read: a whole number, a size, or the index of one of its choices. */
+/* These parse the value of the flag just read, as a whole number, a size, or the index of one of
+ * its choices. A bad value ends the command. */
 int vt_number_flag(int least);
 int64_t vt_size_flag(void);
 int vt_choice_flag(void);

@@ -47,13 +47,13 @@ bool vt_has_only_cpu_tensors(const json_t *report, int ordinal);
  * means that the computed rounding was too high, so this moves it into the site of rounding. */
 int64_t vt_absorb_unexplained(const json_t *site, int64_t bytes, int64_t *unexplained);
 
-/* A whole number in decimal; NULL if it is unknown. */
+/* Returns a whole number in decimal, or NULL if it is unknown. */
 const char *vt_number_text(const json_t *object, const char *key);
 
-/* "GPU 0", or for NULL "CPU". */
+/* Returns "GPU 0", or "CPU" for NULL. */
 const char *vt_device_text(const json_t *device);
 
-/* "main (app.c:12)", or with the module where there is no line. */
+/* Returns "main (app.c:12)". A frame without a line gets its module's name there. */
 const char *vt_frame_text(const json_t *process, const json_t *index);
 
 /* The allocator that gave a site's tensors or took its segments; NULL if it has none. */

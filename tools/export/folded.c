@@ -1,4 +1,4 @@
-/* Folded stacks: "outer;inner;[kind api] bytes", a site a line. */
+/* Folded stacks have a line for each site, in the form "outer;inner;[kind api] bytes". */
 #include <utlist.h>
 
 #include "base/text.h"
@@ -8,7 +8,7 @@
 struct folding {
     FILE *out;
     const char *field;
-    const char *instant; /* the device's figures that go with it; NULL if it is of no instant */
+    const char *instant; /* This names the device's figures that go with it, or is NULL. */
     bool tensors, several;
 };
 

@@ -68,7 +68,7 @@ static void write_counters(struct trace *trace, const json_t *track) {
 
 static void write_marks(struct trace *trace, struct vt_export_options options) {
     const json_t *process = trace->process;
-    /* A thread for each row: phases of different threads overlap without nesting. */
+    /* Each row of phases gets a thread, because a thread's slices must nest and phases need not. */
     VT_EACH(row, vt_timeline(process), "phases") {
         name(trace, "thread_name", row_index + 1, "phases");
         for (size_t i = 0; i < vt_length(row, "start_us"); i++) {

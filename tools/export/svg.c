@@ -41,7 +41,7 @@ static void text(FILE *out, double x, double y, const char *class, const char *w
             vt_xml(words));
 }
 
-/* The smallest of 1, 2, 5, 10, ... that is `least` or more. */
+/* Returns the smallest of 1, 2, 5, 10, 20 and so on that is `least` or more. */
 static double round_step(double least) {
     double step = 1;
     for (int i = 0; step < least; i++)
@@ -192,7 +192,7 @@ static void draw_phases(const struct picture *picture, const json_t *row, int y)
     }
 }
 
-/* One column, or two if every label fits in half the width. */
+/* The legend has two columns if every label fits in half the width, and else one. */
 static int legend_columns(const struct vt_bands *bands) {
     for (size_t i = 0; i < bands->count; i++)
         if ((vt_width(bands->at[i].label) + vt_width(bands->at[i].line)) * LETTER >

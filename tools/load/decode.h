@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-/* As vt_read_file, with gzip undone, UTF-16 made UTF-8 and a byte order mark taken off. */
+/* Reads as vt_read_file does, then turns UTF-16 into UTF-8 and removes a byte order mark. */
 char *vt_read_decoded(const char *path, size_t *size);
 
 #endif

@@ -60,7 +60,8 @@ static json_t *by_jansson(const char *text, size_t size) {
     return value;
 }
 
-/* The next of these characters outside a string, or the NUL at the end. `marks` starts with '"'. */
+/* Finds the next of `marks` outside a string, or the NUL at the end. `marks` must start with '"'.
+ */
 static const char *next_mark(const char *at, const char *marks) {
     while (*(at += strcspn(at, marks)) == '"') {
         for (at++; *(at += strcspn(at, "\"\\")) == '\\' && at[1];)
@@ -70,7 +71,7 @@ static const char *next_mark(const char *at, const char *marks) {
     return at;
 }
 
-/* The comma or the bracket that ends the value at `at`. */
+/* Finds the comma or the bracket that ends the value at `at`. */
 static const char *end_of_value(const char *at) {
     for (int depth = 0; *(at = next_mark(at, depth ? "\"{}[]" : "\"{}[],")); at++)
         if (*at == ',' || (depth += *at == '{' || *at == '[' ? 1 : -1) < 0)
@@ -78,7 +79,8 @@ static const char *end_of_value(const char *at) {
     return at;
 }
 
-/* Sizes are too many to remember, but those of one site are often equal. */
+/* There are too many sizes to remember them all. But those of one site are often equal, so the
+ * recent ones are shared. */
 static json_t *number_from(const char *text, size_t size) {
     static json_t *recent[1024];
     json_int_t number = 0;
@@ -95,7 +97,8 @@ static json_t *number_from(const char *text, size_t size) {
 static json_t *from_members(const char *at, const char *last);
 static json_t *from_items(const char *at, const char *last);
 
-/* Long values, such as a timeline's, hardly repeat. */
+/* Returns the value that this text has had before, or parses it. Long values, such as a timeline's,
+ * hardly repeat and are not remembered. */
 static json_t *shared_from(struct table *table, const char *text, size_t size) {
     json_t *value = size <= LONGEST_SHARED ? recall(table, text, size) : NULL;
     if (value)
@@ -192,7 +195,7 @@ static json_t *put_back(json_t *value, int depth, const json_t *elements, size_t
     return NULL;
 }
 
-/* From the whole text, so that the line's number is the file's. */
+/* It parses the whole text again, so that the line's number is that in the file. */
 static void name_fault(const char *text, size_t size, const char *name) {
     json_error_t error;
     json_decref(json_loadb(text, size, JSON_REJECT_DUPLICATES, &error));

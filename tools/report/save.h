@@ -3,10 +3,10 @@
 
 #include "report/model.h"
 
-/* JSON with one site, frame or failure a line, so that reports can be searched and compared. */
+/* Writes each site, frame and failure on a line, so that reports can be searched and compared. */
 void vt_write_json(FILE *out, const json_t *report);
 
-/* Any value, with no spaces and no line's end. */
+/* Writes any value, with no spaces and no newline. */
 void vt_write_dense_json(FILE *out, const json_t *value);
 
 /* Writes the report to `path`, or with NULL to a new file in `folder` that is named after
