@@ -91,19 +91,52 @@ def flat(text):
     return " ".join(text.split())
 
 
+COUNTED = ("allocated", "managed", "imported", "pinned")
+# With one of these notes, the report itself says that its counts are incomplete.
+GAPS = {"stopped", "blind_spot", "bypass", "array_format"}
+
+
+def _total(process, ordinal, kinds, field):
+    sites = (s for s in process["sites"] if s["device"] == ordinal and s["kind"] in kinds)
+    return sum(site.get(field) or 0 for site in sites)
+
+
+def _accounts(process):
+    return [(None, process["host"]), *((d["ordinal"], d) for d in process["devices"])]
+
+
 def check_invariant(process):
-    for device in process["devices"]:
-        sites = [
-            s for s in process["sites"] if s["device"] == device["ordinal"] and s["kind"] in IN_SUM
-        ]
-        for instant, field in (("peak", "at_peak"), ("current", "current")):
-            known = sum(site[field] or 0 for site in sites)
-            assert known + (device[instant]["unexplained"] or 0) == device[instant]["footprint"]
-        if process["complete"]:  # the library keeps this one apart from the sites
-            assert device["peak"]["footprint"] == device["max"]["footprint"]
-        for site in (site for site in sites if site["peak"] is not None):
+    """The converter adds `peak` and `current` up from the sites, so those prove nothing. `max` is
+    the library's own running total, which it keeps apart from the sites."""
+    for site in process["sites"]:
+        if site["kind"] in IN_SUM and site["peak"] is not None:
             assert 0 <= site["at_peak"] <= site["peak"] <= site["total"]
             assert 0 <= site["current"] <= site["peak"]
+    if not process["complete"]:  # a kill may have come between a site's update and the total's
+        return
+    for ordinal, account in _accounts(process):
+        for kind in (*COUNTED, "tensors"):
+            if account["max"].get(kind) is not None:
+                assert _total(process, ordinal, [kind], "at_max") == account["max"][kind], kind
+        if ordinal is not None:
+            explained = _total(process, ordinal, IN_SUM, "at_peak")
+            assert explained + (account["peak"]["unexplained"] or 0) == account["max"]["footprint"]
+
+
+def check_against_books(process, books):
+    """Holds the sites against what the simulator gave out to this process."""
+    if not process["complete"] or GAPS & {note["note"] for note in process["notes"]}:
+        return
+    for ordinal, account in _accounts(process):
+        book = books["host"] if ordinal is None else books["devices"][ordinal]
+        for kind in COUNTED:
+            assert _total(process, ordinal, [kind], "current") == book["current"][kind], kind
+        if books["several_threads"]:  # the two may then have seen the calls in different orders
+            continue
+        for kind in COUNTED:
+            assert _total(process, ordinal, [kind], "at_max") == book["max"][kind], kind
+        if account.get("meter") == "process":
+            assert account["max"]["footprint"] <= book["peak"]
 
 
 @dataclass
@@ -117,6 +150,8 @@ class Profile:
         self.report = json.loads(self.path.read_text())
         for process in self.report["processes"]:
             check_invariant(process)
+            if process["pid"] == self.books.get("pid"):
+                check_against_books(process, self.books)
         self.text = flat(self.stderr)
 
     @property
@@ -186,6 +221,7 @@ class Sandbox:
     def profile(self, *arguments, status=0, **settings):
         """With LD_PRELOAD alone."""
         before = set(self.files())
+        self.books.unlink(missing_ok=True)
         result = self.preloaded(*arguments, SIM_BOOKS=self.books, **settings)
 
         def path():
@@ -196,6 +232,7 @@ class Sandbox:
 
     def run(self, *arguments, status=0, **settings):
         """With `vramtrack run`."""
+        self.books.unlink(missing_ok=True)
         settings.setdefault("SIM_BOOKS", self.books)
         result = self.command("run", "-o", "report.json", "--", *arguments, **settings)
         return self._profile(result, status, lambda: self.path / "report.json")

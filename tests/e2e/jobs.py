@@ -1,12 +1,18 @@
 """What the tests of gates, diffs, deaths and ranks share."""
 
+import contextlib
 import json
+import os
+import signal
+import subprocess
+import time
 
-from harness import BUILD, ROOT, line_of
+from harness import BUILD, COMMAND, ROOT, environment, line_of
 
 JOB = BUILD / "tests/jobs/job"
 CHURN = BUILD / "tests/jobs/churn"
 STEPPED = BUILD / "tests/jobs/stepped"
+STEPS = BUILD / "tests/jobs/steps"
 MODEL = BUILD / "tests/jobs/model_before"
 MOVED_MODEL = BUILD / "tests/jobs/model_after"
 
@@ -35,3 +41,44 @@ def edit(box, name, change):
     report = json.loads((box.path / name).read_text())
     change(report["processes"][0])
     (box.path / name).write_text(json.dumps(report))
+
+
+def until(condition):
+    """Waits for something that must come, however busy the machine is."""
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+def _default_signals():
+    for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+        signal.signal(number, signal.SIG_DFL)
+
+
+@contextlib.contextmanager
+def started(box, *arguments, **options):
+    """`vramtrack run` with pipes, in a process group of its own that is killed afterwards."""
+    (box.path.parent / "tmp").mkdir(exist_ok=True)
+    with subprocess.Popen(
+        [str(word) for word in (COMMAND, "run", *arguments)],
+        cwd=box.path,
+        env=environment(TMPDIR=box.path.parent / "tmp"),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        process_group=0,
+        preexec_fn=_default_signals,  # noqa: PLW1509
+        **options,
+    ) as run:
+        try:
+            yield run
+        finally:
+            if run.returncode is None:  # until it is reaped, the group's id cannot be another's
+                os.killpg(run.pid, signal.SIGKILL)
+
+
+def await_line(run, text):
+    assert f"{text}\n" in iter(run.stdout.readline, "")

@@ -1,14 +1,19 @@
 """`vramtrack run`, and what all commands have in common."""
 
+import gzip
 import json
+import os
+import pty
 import re
+import select
+import shutil
 import signal
 import subprocess
 
 import pytest
 
 from harness import COMMAND, MIB, PROGRAMS, environment, flat
-from jobs import JOB, MODEL, line
+from jobs import JOB, MODEL, line, record
 
 
 def test_the_demo_has_a_context_a_peak_and_a_leak(box):
@@ -104,6 +109,66 @@ def test_a_view_never_replaces_its_input(box):
     before = box.run(MODEL, 2, 2).path.read_text()
     result = box.command("report", "report.json", "--format", "text", "-o", "./report.json")
     assert result.returncode == 2 and (box.path / "report.json").read_text() == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["run", "-o", "app", "./app", 2, 2],
+        ["run", "-o", "in/run.json", "cat", "in/run.json"],
+        ["run", "-o", "in/run.json", "echo", "--config=in/../in/run.json"],
+        ["report", "in", "--format", "csv", "-o", "in/run.json"],
+        ["diff", "in", "in", "-o", "in/run.json"],
+        ["check", "in", "--max-leaked", 0, "-o", "in/run.json"],
+        ["baseline", "in", "-o", "link.json"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_no_output_replaces_an_input(box, arguments):
+    (box.path / "in").mkdir()
+    record(box, "in/run.json", shutil.copy(MODEL, box.path / "app"), 2, 2)
+    (box.path / "link.json").symlink_to("in/run.json")
+    before = [(box.path / name).read_bytes() for name in ("app", "in/run.json")]
+    result = box.command(*arguments)
+    assert result.returncode == 2 and "is an input" in result.stderr
+    assert [(box.path / name).read_bytes() for name in ("app", "in/run.json")] == before
+
+
+def test_quiet_prints_errors_alone(box):
+    result = box.command("run", "--quiet", MODEL, 2, 2)
+    assert (result.returncode, result.stderr, len(box.files("*.json"))) == (0, "", 1)
+    assert "cannot run" in box.command("run", "--quiet", "./absent").stderr
+
+
+def test_the_summary_takes_skip(box):
+    text = flat(box.command("run", "--skip", "load_weights", MODEL, 100, 60).stderr)
+    assert "main > load_weights" in text and line("model.c", "weights") not in text
+
+
+def test_only_known_suffixes_name_a_view(box):
+    for name in ("a.pb.gz", "a.prom", "a.gz", "a.pb", "a.txt"):
+        assert box.command("run", "-o", name, MODEL, 2, 2).returncode == 0
+    assert b"load_weights" in gzip.decompress((box.path / "a.pb.gz").read_bytes())
+    assert "# TYPE vramtrack_" in (box.path / "a.prom").read_text()
+    for name in ("a.gz", "a.pb", "a.txt"):
+        assert json.loads((box.path / name).read_text())["processes"]
+
+
+def test_a_slow_merge_shows_progress_on_a_terminal_alone(box):
+    report = box.run(MODEL, 2, 2).path
+    ours, theirs = pty.openpty()
+    command = [COMMAND, "report", report, "-"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "env": environment()}
+    with (
+        subprocess.Popen(command, stderr=subprocess.PIPE, **pipes) as in_a_log,
+        subprocess.Popen(command, stderr=theirs, **pipes) as on_a_terminal,
+    ):
+        assert select.select([ours], [], [], 60)[0]
+        assert b"Reading 2 of 2 files" in os.read(ours, 4096)
+        on_a_terminal.communicate(report.read_bytes())
+        assert in_a_log.communicate(report.read_bytes())[1] == b""
+    os.close(ours)
+    os.close(theirs)
 
 
 def test_every_command_has_help_and_a_version(box):

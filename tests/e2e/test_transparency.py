@@ -72,9 +72,7 @@ def test_the_library_needs_only_libc_and_exports_only_what_it_must(box):
         line.split()[-1]
         for line in box.plain("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()
     ]
-    others = {
-        name for name in names if not name.startswith(("cu", "_ZN3c10", "_ZNK2at", "_ZN5torch"))
-    }
+    others = {name for name in names if not name.startswith(("cu", "_ZN", "ggml_", "TFE_"))}
     assert others == {
         "dlsym",
         "getenv",

@@ -40,7 +40,7 @@ def test_it_names_the_lines_largest_first(failures):
 
 def test_only_growth_that_the_test_asked_for_counts(failures):
     passed = {name for name, text in failures.items() if not text}
-    assert passed == {"test_at_the_limit", "test_a_new_context_is_free"}
+    assert passed == {"test_at_the_limit", "test_a_new_context_is_free", "test_leaves_a_cycle"}
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,8 @@ def test_only_growth_that_the_test_asked_for_counts(failures):
         ("each_device", "allocated on GPU 1 grew by 2.0 MiB"),
         ("pinned", "pinned on the host grew by 4.0 MiB"),
         ("not_measured", "tensors on the host is not measured. Run with --tensors all."),
+        ("after_garbage", "grew by 50.0 MiB"),
+        ("after_a_failure", "grew by 50.0 MiB"),
         ("bad_size", "not '2 gigs'"),
         ("bad_kind", "no kind 'alloc'"),
         ("no_size", "'size'"),

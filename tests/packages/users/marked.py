@@ -1,5 +1,6 @@
 """A user's tests, for test_pytest_marker.py. Some are meant to fail."""
 
+import gc
 import threading
 import unittest
 
@@ -103,3 +104,35 @@ def test_its_own_failure_comes_first():
 class TestOldStyle(unittest.TestCase):
     def test_unittest(self):
         scratch(2 * MIB)  # @method
+
+
+class Block:
+    """Like a tensor, it frees its memory when it is collected."""
+
+    def __init__(self, size):
+        self.address = allocate(size)
+
+    def __del__(self):
+        do("cuMemFree_v2", self.address)
+
+
+@pytest.mark.vram_limit("1GiB")
+def test_leaves_a_cycle():
+    gc.disable()
+    cycle = [Block(100 * MIB)]
+    cycle.append(cycle)
+
+
+def test_after_garbage():
+    gc.enable()
+    gc.collect()
+    scratch(50 * MIB)
+
+
+def test_fails_holding_a_block():
+    raise KeyError(Block(100 * MIB))
+
+
+def test_after_a_failure():
+    gc.collect()
+    scratch(50 * MIB)

@@ -1,10 +1,12 @@
-"""Says which lines took a test over its limit, from a report of the run so far."""
+"""Finds what took a test over its limit, from a report of the run so far."""
 
 from __future__ import annotations
 
 import inspect
 import json
+import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,11 @@ from vramtrack._process import report
 
 _ROWS = 8
 _OUTSIDE_THE_FOOTPRINT = ("managed", "pinned", "imported", "tensors")
+# What a library sets up once for a process is paid for by whichever test comes first.
+_SET_UP = re.compile(
+    r"(at::cuda::(getCurrentCUDABlas(Lt)?Handle|getCUDABlasLtWorkspace)"
+    r"|cu(blas(Lt)?|dnn|sparse|solver(Dn|Sp))Create(_v2)?)$"
+)
 
 
 def _size(size: int) -> str:
@@ -20,8 +27,9 @@ def _size(size: int) -> str:
 
 
 def _headline(excess: Excess) -> str:
+    figure = "allocated, outside pools," if excess.kind == "unpooled" else excess.kind
     return (
-        f"vram_limit: {excess.kind} on {device_name(excess.device)} grew by "
+        f"vram_limit: {figure} on {device_name(excess.device)} grew by "
         f"{_size(excess.growth)}, {_size(excess.growth - excess.limit)} over the limit of "
         f"{_size(excess.limit)}"
     )
@@ -41,19 +49,48 @@ def _is_test(frame: dict[str, Any], test: Any) -> bool:
     )
 
 
+def _sites(process: dict[str, Any], excess: Excess) -> Iterator[dict[str, Any]]:
+    for site in process["sites"]:
+        if excess.kind == "footprint":
+            counts = site["kind"] not in _OUTSIDE_THE_FOOTPRINT
+        elif excess.kind == "unpooled":
+            counts = site["kind"] == "allocated" and not site.get("pool")
+        else:
+            counts = site["kind"] == excess.kind
+        on_device = site["device"] == (None if excess.device == "cpu" else excess.device)
+        if counts and on_device and site["peak"]:
+            yield site
+
+
+def _test_frame(process: dict[str, Any], site: dict[str, Any], test: object) -> int | None:
+    """The frame of the test under which a site allocated, or recorded its backward pass."""
+    stack: list[int] = site["stack"] + (site.get("forward") or [])
+    return next((index for index in stack if _is_test(process["frames"][index], test)), None)
+
+
+def _without_set_up(process: dict[str, Any], excess: Excess, kept: int, test: object) -> Excess:
+    """Leaves out the handles and workspaces that libraries took under this test, and still hold."""
+    if excess.kind not in ("allocated", "unpooled", "tensors"):
+        return excess
+    set_up = sum(
+        site["current"]
+        for site in _sites(process, excess)
+        if not site.get("pool")
+        and _test_frame(process, site, test) is not None
+        and any(_SET_UP.match(process["frames"][i].get("function") or "") for i in site["stack"])
+    )
+    # An earlier case of the same test function may have been the one that took them.
+    return excess._replace(growth=excess.growth - min(set_up, kept))
+
+
 def _lines(process: dict[str, Any], excess: Excess, test: object) -> list[str]:
     frames = process["frames"]
-    tests = {index for index, frame in enumerate(frames) if _is_test(frame, test)}
     under_test: list[tuple[int, str]] = []
     elsewhere: list[tuple[int, str]] = []
-    for site in process["sites"]:
-        in_footprint = excess.kind == "footprint" and site["kind"] not in _OUTSIDE_THE_FOOTPRINT
-        on_device = site["device"] == (None if excess.device == "cpu" else excess.device)
-        if not (on_device and site["peak"] and (in_footprint or site["kind"] == excess.kind)):
-            continue
+    for site in _sites(process, excess):
         headline = site.get("headline")
         label = site["kind"] if headline is None else _where(frames[headline])
-        own = next((index for index in site["stack"] if index in tests), None)
+        own = _test_frame(process, site, test)
         if own is not None and own != headline:
             label += f", from line {frames[own]['line']} of the test"
         (elsewhere if own is None else under_test).append((site["peak"], label))
@@ -72,12 +109,19 @@ def _lines(process: dict[str, Any], excess: Excess, test: object) -> list[str]:
     return lines
 
 
-def explain(excesses: list[Excess], test: object) -> str:
+def judge(excesses: dict[Excess, int], test: object) -> str:
+    """The test's failure, or "" if only the set-up of libraries took it over.
+
+    With each excess comes the part of its growth that is still held.
+    """
     try:
         with tempfile.TemporaryDirectory() as folder:
             [process] = json.loads(report(Path(folder, "report.json")).read_bytes())["processes"]
     except OSError as error:
         return "\n".join([*map(_headline, excesses), f"The lines are unknown: {error}"])
+    own = (_without_set_up(process, excess, kept, test) for excess, kept in excesses.items())
     return "\n\n".join(
-        "\n".join([_headline(excess), *_lines(process, excess, test)]) for excess in excesses
+        "\n".join([_headline(excess), *_lines(process, excess, test)])
+        for excess in own
+        if excess.growth > excess.limit
     )

@@ -12,8 +12,8 @@ from vramtrack._process import reset_peak, usage
 Device = Union[int, Literal["cpu"]]
 
 _DEVICES = range(64)
-# Not the footprint: the first test to use a GPU would pay for its context.
-_ASKED_FOR = ("allocated", "managed", "tensors")
+# The footprint is not among these, or the first test to use a GPU would pay for its context.
+_ASKED_FOR = ("allocated", "unpooled", "managed", "tensors")
 
 
 class UnknownFigureError(Exception):
@@ -59,11 +59,24 @@ class Limit:
 
     def excesses(self) -> Iterator[Excess]:
         for (device, kind), start in self._start.items():
+            if self.kind is None and kind == _left_out(device):
+                continue
             peak = usage(kind, device).peak
             if peak is None and (self.kind or kind != "tensors"):
                 raise _unknown(device, kind)
             if peak is not None and peak - start > self.size:
                 yield Excess(device, kind, peak - start, self.size)
+
+    def kept(self, excess: Excess) -> int:
+        """The part of that growth which is still held."""
+        current = usage(excess.kind, excess.device).current or 0
+        return max(current - self._start[excess.device, excess.kind], 0)
+
+
+def _left_out(device: Device) -> str:
+    """Whether a pool has to grow depends on what earlier tests left in its cache. So its blocks
+    count in place of its segments, wherever the blocks can be seen."""
+    return "unpooled" if usage("tensors", device).peak is None else "allocated"
 
 
 def device_name(device: Device) -> str:
@@ -76,7 +89,7 @@ def _unknown(device: Device, kind: str) -> UnknownFigureError:
         hint = (
             "Run with --tensors all."
             if device == "cpu"
-            else "It takes --tensors cuda, and a tensor from PyTorch's own caching allocator."
+            else "It takes --tensors cuda, and a tensor from a pool that vramtrack can see into."
         )
     return UnknownFigureError(
         f"vram_limit cannot be checked: {kind} on {device_name(device)} is not measured. {hint}"

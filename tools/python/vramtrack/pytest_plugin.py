@@ -6,11 +6,13 @@ depends on pytest's version, and does nothing for a test without the marker.
 
 from __future__ import annotations
 
+import gc
+import sys
 from typing import NoReturn
 
 import pytest
 
-from vramtrack._blame import explain
+from vramtrack._blame import judge
 from vramtrack._limit import Limit, UnknownFigureError
 from vramtrack._process import active
 
@@ -44,6 +46,14 @@ def _fail(message: str) -> NoReturn:
     raise pytest.fail.Exception(message, pytrace=False) from None
 
 
+def _drop_garbage() -> None:
+    """Memory of earlier tests that was freed during this one would hide as much of its growth."""
+    # pytest keeps the last failure, with all its frames, until just after this hook.
+    for name in ("last_type", "last_value", "last_traceback", "last_exc"):
+        vars(sys).pop(name, None)
+    gc.collect()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
     _running.clear()
@@ -62,6 +72,7 @@ def pytest_runtest_call(item: pytest.Item) -> None:
             "vram_limit cannot be checked: vramtrack is not loaded into this process.\n"
             "Run `vramtrack run -- pytest`, or pass --no-vram-limit to run the test unchecked."
         )
+    _drop_garbage()
     try:
         for limit in limits.values():
             limit.begin()
@@ -78,8 +89,12 @@ class _AfterTest:
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
         try:
-            excesses = [excess for limit in _running.pop(item, ()) for excess in limit.excesses()]
+            excesses = {
+                excess: limit.kept(excess)
+                for limit in _running.pop(item, ())
+                for excess in limit.excesses()
+            }
         except UnknownFigureError as error:
             _fail(str(error))
-        if excesses:
-            _fail(explain(excesses, getattr(item, "function", None)))
+        if excesses and (failure := judge(excesses, getattr(item, "function", None))):
+            _fail(failure)
