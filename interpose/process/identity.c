@@ -44,11 +44,9 @@ static bool has(const char *variable, const char *part) {
     return value && strstr(value, part);
 }
 
-/* Only PyTorch's own caching allocator tells of its tensors: with another they are unknown. */
+/* With its cache turned off PyTorch tells of no tensor, so they are unknown. */
 static bool torch_reports_tensors(void) {
-    return !has("PYTORCH_CUDA_ALLOC_CONF", "cudaMallocAsync") &&
-           !has("PYTORCH_ALLOC_CONF", "cudaMallocAsync") &&
-           !has("PYTORCH_NO_CUDA_MEMORY_CACHING", "1");
+    return !has("PYTORCH_NO_CUDA_MEMORY_CACHING", "1");
 }
 
 static int32_t number_in(const char *variable) {
