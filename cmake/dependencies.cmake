@@ -32,7 +32,7 @@ if(missing)
     message(FATAL_ERROR
         "Building vramtrack needs the development files of: ${missing}.\n"
         " Debian, Ubuntu: apt-get install pkg-config libdw-dev libelf-dev libevent-dev"
-        " libiberty-dev libjansson-dev libncurses-dev libunwind8 uthash-dev zlib1g-dev\n"
+        " libiberty-dev libjansson-dev libncurses-dev uthash-dev zlib1g-dev\n"
         " Without root, install the wheel or the tarball, which need none of them.")
 endif()
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET ${modules})

@@ -28,7 +28,6 @@ KNOWN = {
     "libncursesw": ("libtinfo6", "https://invisible-island.net/ncurses/"),
     "libtinfo": ("libtinfo6", "https://invisible-island.net/ncurses/"),
     "libtinfow": ("libtinfo6", "https://invisible-island.net/ncurses/"),
-    "libunwind": ("libunwind8", "https://github.com/libunwind/libunwind"),
     "libz": ("zlib1g", "https://zlib.net/"),
     "libzstd": ("libzstd1", "https://github.com/facebook/zstd"),
     "liblzma": ("liblzma5", "https://tukaani.org/xz/"),
@@ -104,7 +103,6 @@ def copy_libraries(command: Path, folders: list[Path], target: Path) -> list[str
         run("patchelf", "--set-rpath", search_path, binary)
 
     redirect(command, "$ORIGIN/../lib/vramtrack")
-    copy("libunwind.so.8")  # the preloaded library opens it by its path
     return copied
 
 

@@ -4,13 +4,13 @@
 
 VENV=.deps/venv
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libdw-dev libelf-dev libevent-dev
-    libiberty-dev libjansson-dev libncurses-dev libunwind8 uthash-dev zlib1g-dev)
+    libiberty-dev libjansson-dev libncurses-dev uthash-dev zlib1g-dev)
 LINT_PACKAGES=(libcmocka-dev git clang-format clang-tidy shellcheck python3-venv)
 PACKAGE_PACKAGES=(git patchelf python3-venv)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu qemu-user)
 TEST_PACKAGES=(libcmocka-dev bash-completion chromium clang gdb gfortran golang-go heaptrack
     libboost-context-dev libclang-rt-dev libdevel-nytprof-perl libjemalloc2 libtcmalloc-minimal4
-    libtrilinos-kokkos-dev mandoc mpich openmpi-bin tmux valgrind)
+    libtrilinos-kokkos-dev libunwind8 mandoc mpich openmpi-bin tmux valgrind)
 
 # together COMMAND...: runs these side by side, and fails if any of them does.
 together() {
@@ -98,7 +98,7 @@ need_conda() (
 # Later builds of ncurses name terminfo's folders in hexadecimal, and so miss the system's entries.
 need_x86_64_root() {
     need_conda x86_64 --no-deps sysroot_linux-64=2.28 kernel-headers_linux-64=4.18 elfutils=0.194 \
-        jansson=2.15 libevent=2.1.12 libunwind=1.8 'ncurses=6.4=*_2' zlib=1.3 libzlib=1.3 zstd=1.5 \
+        jansson=2.15 libevent=2.1.12 'ncurses=6.4=*_2' zlib=1.3 libzlib=1.3 zstd=1.5 \
         liblzma=5.8 bzip2=1.0
     [ -e .deps/x86_64/specs ] || return 0
     # conda-forge has neither. They are headers, and a static library of which we take plain C.
@@ -111,7 +111,7 @@ need_x86_64_root() {
 # Unpacks arm64 packages into .deps/aarch64, with an apt state of its own: the system's is untouched.
 need_aarch64_root() (
     packages=(libdw-dev libevent-dev libiberty-dev libjansson-dev libncurses-dev uthash-dev zlib1g-dev
-        libzstd-dev libcmocka-dev libstdc++6 libunwind8 python3-minimal libpython3-stdlib)
+        libzstd-dev libcmocka-dev libstdc++6 python3-minimal libpython3-stdlib)
     root=$(realpath -m .deps/aarch64)
     lock aarch64
     [ "$(cat "$root/specs" 2>/dev/null)" != "${packages[*]}" ] || return 0

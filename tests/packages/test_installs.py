@@ -191,8 +191,7 @@ def test_the_bundled_curses_knows_the_systems_terminals(box, dist, tmp_path):
 
 
 def test_on_glibc_2_28_with_no_other_library(box, dist):
-    """The root holds that glibc, the tarball, and the demo and simulator, compiled for it.
-    With no libgcc for glibc's backtrace, the lines can only come from the bundled libunwind."""
+    """The root holds that glibc, the tarball, and the demo and simulator, compiled for it."""
     sysroot = need(DEPS / "x86_64/x86_64-conda-linux-gnu/sysroot", "conda-forge's sysroot")
     need(dist if only(dist, "*.whl").name.endswith("x86_64.whl") else None, "an x86-64 machine")
     root = box.path
@@ -216,9 +215,8 @@ def test_on_glibc_2_28_with_no_other_library(box, dist):
 
 def test_libraries_are_private_and_have_their_licences(box, dist, tmp_path):
     prefix = unpack(dist, tmp_path / "prefix")
-    unwind = prefix / "lib/vramtrack/libunwind-vramtrack.so"
-    listing = succeed(box.plain("ldd", prefix / "bin/vramtrack", unwind))
-    loaded = {unwind} | {Path(os.path.normpath(path)) for path in re.findall(r"=> (\S+)", listing)}
+    listing = succeed(box.plain("ldd", prefix / "bin/vramtrack"))
+    loaded = {Path(os.path.normpath(path)) for path in re.findall(r"=> (\S+)", listing)}
     ours = {path for path in loaded if not re.match(r"lib(c|m|dl|rt|pthread)\.so", path.name)}
     assert ours == set((prefix / "lib/vramtrack").iterdir())
     names = {path.name.split("-vramtrack.so")[0] for path in ours}

@@ -1,16 +1,48 @@
 #include "report/save.h"
 
+#include <uthash.h>
+
 #include "base/files.h"
 
 /* The report, its list of processes, a process, and the lists in it get a line for each member. */
 enum { SPREAD_DEPTH = 4 };
+
+/* The ranks of a job share their equal frames and sites (load/parse.h), so each is spelled only
+ * once. Without that, writing many ranks takes longer than reading them. */
+static struct spelling {
+    const json_t *value;
+    char *text;
+    UT_hash_handle hh;
+} * spellings;
+
+static void write_line(FILE *out, const json_t *value, size_t flags) {
+    struct spelling *known;
+    HASH_FIND_PTR(spellings, &value, known);
+    char *text = known ? known->text : json_dumps(value, flags | JSON_ENCODE_ANY);
+    fputs(vt_or(text, "null"), out);
+    if (known)
+        return;
+    if (value->refcount == 1) {
+        free(text);
+        return;
+    }
+    known = vt_keep(sizeof *known);
+    *known = (struct spelling){.value = value, .text = text};
+    HASH_ADD_PTR(spellings, value, known);
+}
+
+static void forget_spellings(void) {
+    for (struct spelling *known = spellings; known; known = known->hh.next)
+        free(known->text);
+    HASH_CLEAR(hh, spellings);
+}
 
 /* Jansson indents either everything or nothing, so this lays out the outer levels. `flags` are
  * Jansson's, for the values that get one line. */
 static void write_value(FILE *out, json_t *value, int depth, size_t flags) {
     size_t count = json_array_size(value) + json_object_size(value);
     if (depth == SPREAD_DEPTH || !count) {
-        json_dumpf(value, out, flags | JSON_ENCODE_ANY);
+        write_line(out, value, flags);
         return;
     }
     bool array = json_is_array(value);
@@ -38,6 +70,7 @@ static void write_value(FILE *out, json_t *value, int depth, size_t flags) {
 void vt_write_json(FILE *out, const json_t *report) {
     write_value(out, (json_t *)report, 0, 0);
     fputc('\n', out);
+    forget_spellings();
 }
 
 void vt_write_dense_json(FILE *out, const json_t *value) {
