@@ -33,7 +33,9 @@ vt_ref vt_segment_traits(enum vt_kind kind, vt_ref stack) {
     if (vt_at_work.allocator && vt_may_be_segment(kind))
         return vt_traits(vt_at_work.allocator,
                          (struct vt_traits_record){.label = vt_label(vt_at_work.label)});
-    const char *library = stack && kind == VT_ALLOCATED ? asking_library(vt_store_at(stack)) : "";
+    const char *library = stack && (kind == VT_ALLOCATED || kind == VT_POOL_CACHE)
+                              ? asking_library(vt_store_at(stack))
+                              : "";
     VT_EACH_ALLOCATOR(allocator)
         if (allocator->library && starts(library, allocator->library))
             return vt_traits(allocator, (struct vt_traits_record){0});

@@ -22,6 +22,8 @@ struct vt_allocator {
     bool tells_reserved;
     /* It never tells of a block's end: its blocks go with their segment. */
     bool frees_whole_segments;
+    /* Each block that it takes from a driver's pool is one tensor, of which it does not tell. */
+    bool pooled_blocks_are_tensors;
     /* Told of each of its tensors as it enters the books (1) and leaves them (-1). May be NULL. */
     void (*counted)(struct vt_block *block, int sign);
 };

@@ -109,7 +109,18 @@ VT_RARE static void unbook_blocks_in(const struct vt_block *segment) {
         vt_table_drop(inside, unbook_if_inside, segment);
 }
 
+/* Its address may be a newer tensor's by now. */
+static void unbook_tensor(struct vt_block *tensor) {
+    if (vt_block_find(tensor->key.space, tensor->key.value) == tensor)
+        vt_block_unindex(tensor);
+    tensor->site->record->frees++;
+    count(tensor, -1);
+    vt_slab_give(&slab, tensor, sizeof *tensor);
+}
+
 void vt_block_unbook(struct vt_block *block) {
+    if (block->tensor)
+        unbook_tensor(block->tensor);
     if (block->site->allocator_figures && block->key.space == VT_SPACE_POINTER)
         unbook_blocks_in(block);
     block->site->record->frees++;

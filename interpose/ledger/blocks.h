@@ -35,7 +35,8 @@ struct vt_block {
     int64_t bytes;
     const struct vt_context *context; /* whose end takes it back; NULL if it outlives contexts */
     struct vt_pool *pool;
-    struct vt_stamps since; /* when it was booked */
+    struct vt_block *tensor; /* of a pool's block that is also a tensor; they go together */
+    struct vt_stamps since;  /* when it was booked */
     struct vt_block_use use;
     unsigned references; /* beyond the first */
     bool paged;          /* a plain allocation: the rest of its pages is rounding */

@@ -48,8 +48,22 @@ static json_t *allocator_json(const struct vt_ledger *ledger,
         vt_json_known(allocator->flags & VT_ALLOCATOR_RESERVES, allocator->reserved));
 }
 
+/* With its cache turned off PyTorch has no pool: each block is one tensor, on its own line. */
+static void drop_pool_if_uncached(struct vt_conversion *conversion) {
+    VT_EACH_RECORD(conversion->ledger, note, VT_RECORD_NOTE, note) {
+        if (note->note != VT_NOTE_SETTING ||
+            !vt_equal(vt_ledger_text(conversion->ledger, note->text),
+                      "PYTORCH_NO_CUDA_MEMORY_CACHING=1"))
+            continue;
+        VT_EACH(site, conversion->process, "sites")
+            if (vt_is(site, "pool", "torch"))
+                json_object_del(site, "pool");
+    }
+}
+
 void vt_convert_allocators(struct vt_conversion *conversion) {
     const struct vt_ledger *ledger = conversion->ledger;
+    drop_pool_if_uncached(conversion);
     VT_EACH(device, conversion->process, "devices") {
         json_t *list = json_array();
         VT_EACH_RECORD(ledger, allocator, VT_RECORD_ALLOCATOR, allocator) {
