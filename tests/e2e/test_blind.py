@@ -129,6 +129,13 @@ def test_a_server_that_is_stopped_is_excused_on_request(box, number, launcher):
     assert judged(box, "run.json", *LIMIT, *DEATHS)[0] == 0
 
 
+def test_a_server_that_timeout_stops_is_excused_on_request(box):
+    with started(box, "-o", "run.json", "timeout", 1, STEPS, "take=100", "idle") as run:
+        assert run.wait(60) == 124
+    reasons = judged(box, "run.json", *LIMIT, *DEATHS)[1]["reasons"]
+    assert reasons in ([], ["no process used CUDA"])  # a busy machine may not have come that far
+
+
 WORKERS = """
 import multiprocessing, sys
 from simulated import MIB, allocate, do, start
