@@ -12,6 +12,8 @@ static const char *const kind_names[KINDS] = {
     "allocated", "rounding", "pool_cache", "context", "code",   "local_memory",
     "graphs",    "objects",  "hidden",     "managed", "pinned", "imported"};
 
+static int threads; /* that have called the driver */
+
 static struct count {
     const char *function;
     int64_t calls;
@@ -44,6 +46,9 @@ CUresult sim_enter(const char *function, int how) {
     if (matches(function, faults.stall))
         usleep(faults.before_ms * 1000);
     pthread_mutex_lock(&lock);
+    static __thread bool has_called;
+    threads += !has_called;
+    has_called = true;
     struct count *count;
     HASH_FIND_PTR(counts, &function, count);
     if (!count) {
@@ -71,7 +76,7 @@ static const char *live_path;
 /* For the stand-in for nvidia-smi. */
 static void write_live(void) {
     static int64_t written;
-    FILE *out = live_path && sim_footprint(0) != written ? fopen(live_path, "w") : NULL;
+    FILE *out = live_path && sim_footprint(0) != written ? fopen(live_path, "a") : NULL;
     if (!out)
         return;
     written = sim_footprint(0);
@@ -234,7 +239,8 @@ __attribute__((destructor)) static void write_books(void) {
     if (!out)
         return;
     CONTROL;
-    fputs("{\"devices\": [", out);
+    fprintf(out, "{\"pid\": %d, \"several_threads\": %s, \"devices\": [", first_pid,
+            threads > 1 ? "true" : "false");
     for (int ordinal = 0; ordinal < sim.visible; ordinal++) {
         fputs(ordinal ? ", " : "", out);
         write_gpu(out, sim.order[ordinal]);
