@@ -3,6 +3,7 @@
 #include "command/output.h"
 #include "command/row_flags.h"
 #include "convert/symbolize.h"
+#include "diagnose/advice.h"
 #include "diagnose/moment.h"
 #include "load/load.h"
 #include "load/suppressions.h"
@@ -151,6 +152,8 @@ static int show_report(int argc, char **argv) {
         *request.suppressions || request.at || request.since)
         vt_protect_inputs(request.output, argv + optind, argc - optind);
 
+    if (vt_equal(request.format->name, "json"))
+        vt_keep_as_stored();
     json_t *report = vt_report_new();
     bool fine = vt_load_all(report, argv + optind, argc - optind, false) &&
                 (!*request.symbols || vt_symbolize(report, request.symbols));

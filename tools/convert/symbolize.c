@@ -151,14 +151,14 @@ static void rename_lines(json_t *process) {
 }
 
 /* Advice quotes the old names, so it is given anew. */
-static void forget_sentences(json_t *process) {
+static void renew_sentences(json_t *process) {
     json_t *notes = json_object_get(process, "notes");
     for (size_t i = json_array_size(notes); i--;)
         if (vt_is(json_array_get(notes, i), "note", "no_lines") ||
             vt_is(json_array_get(notes, i), "note", "module_changed"))
             json_array_remove(notes, i);
     vt_set(process, "advice", json_array());
-    json_object_del(process, "diagnosed");
+    vt_diagnose(process);
 }
 
 /* Returns whether any frame changed. */
@@ -178,7 +178,7 @@ static bool symbolize(json_t *files, json_t *process) {
                 rewrite_item(process, vt_edit(process, *list, i), all);
         vt_split_again(process);
         rename_lines(process);
-        forget_sentences(process);
+        renew_sentences(process);
     }
     json_decref(old);
     return changed;

@@ -4,7 +4,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "frames/symbols.h"
+#include "frames/place.h"
 
 /* NULL for NULL. */
 struct vt_lines *vt_lines(Dwarf *dwarf);

@@ -3,9 +3,6 @@
 #include <elfutils/libdwfl.h>
 #include <uthash.h>
 
-#define HAVE_DECL_BASENAME 1
-#include <demangle.h>
-
 #include "frames/lines.h"
 #include "vramtrack/build_stamp.h"
 
@@ -113,23 +110,6 @@ static const char *symbol_at(struct vt_symbols *symbols, uint64_t address) {
     }
     const struct function *function = low ? &symbols->functions[low - 1] : NULL;
     return function && address - function->start < function->size ? function->name : NULL;
-}
-
-const char *vt_rust_name(const char *symbol) {
-    char *plain = symbol ? rust_demangle(symbol, DMGL_NO_OPTS) : NULL;
-    const char *result = plain ? vt_format("%s", plain) : NULL;
-    free(plain);
-    return result;
-}
-
-const char *vt_demangle(const char *name) {
-    if (!name)
-        return NULL;
-    char *bare = vt_format("%.*s", (int)strcspn(name + (*name != 0), ".@") + 1, name);
-    char *plain = cplus_demangle_v3(bare, DMGL_NO_OPTS);
-    const char *result = plain ? vt_format("%s", plain) : bare;
-    free(plain);
-    return result;
 }
 
 static bool has_section(const struct vt_symbols *symbols, const char *name) {

@@ -5,13 +5,15 @@
 
 #include "report/model.h"
 
-/* Returns {rows, row_of, operators, names, accounts}:
+/* Returns an object with these keys:
  *
- *   rows       [{where, line, owner, frame, pool, operators}]; `frame` indexes the process's
- * frames, and `operators` says that those of the row's sites should follow `where` row_of     for
- * each site, the index of its row names      readable names by frame index, where they are not the
- * frames' own accounts   by ordinal, or "host": {blocks, pools: [{name, title, blocks, reserved,
- * peak, reserved_figure, in_use_figure, remark}], categories} */
+ * - `rows`: [{where, line, owner, frame, pool, operators}]. `frame` indexes the process's frames,
+ *   and `operators` says that those of the row's sites should follow `where`.
+ * - `row_of`: for each site, the index of its row.
+ * - `operators`: for each site, its operator as a row lists it.
+ * - `names`: readable names by frame index, where they are not the frames' own.
+ * - `accounts`: by ordinal or "host", {blocks, pools, categories}. A pool has name, title, blocks,
+ *   reserved, peak, reserved_figure, in_use_figure and remark. */
 json_t *vt_page_process(const json_t *process);
 
 #endif

@@ -7,6 +7,7 @@
 #include "page/shell.h"
 #include "report/runs.h"
 #include "view/parts.h"
+#include "view/text.h"
 
 enum { SPARK_COLUMNS = 64 };
 

@@ -66,30 +66,29 @@ struct vt_pool *vt_pools(const struct vt_group *group) {
     return pools;
 }
 
-/* Whether the user has set the variable with which `setting` starts, or advice already names it. */
-static bool needs_no_mention(const struct vt_group *group, const char *setting) {
-    const char *name = vt_format("%.*s", (int)strcspn(setting, "=, "), setting);
+/* Whether the user has already made this setting, which is "NAME=value". */
+static bool is_set(const struct vt_group *group, const char *setting) {
+    const char *name = vt_format("%.*s", (int)strcspn(setting, "="), setting);
+    const char *value = vt_string(json_object_get(group->members->process, "settings"), name);
+    return value && !strcasecmp(setting, vt_format("%s=%s", name, value));
+}
+
+static bool has_advice(const struct vt_group *group, const char *pool) {
     const struct vt_member *member;
-    DL_FOREACH(group->members, member) {
-        const char *value = vt_string(json_object_get(member->process, "settings"), name);
-        if (value && !strcasecmp(setting, vt_format("%s=%s", name, value)))
-            return true;
+    DL_FOREACH(group->members, member)
         VT_EACH(advice, member->process, "advice")
-            if (vt_contains(vt_string(advice, "text"), name))
+            if (vt_starts(vt_string(advice, "text"), pool))
                 return true;
-    }
     return false;
 }
 
 const char *vt_unseen_pool_text(const struct vt_group *group, const struct vt_pool *pool) {
-    if (!isnan(pool->peak))
+    const char *name = vt_pool_text(pool->words->name), *shrink = pool->words->shrink;
+    if (!isnan(pool->peak) || has_advice(group, name))
         return NULL;
-    const char *shrink = pool->words->shrink;
-    return vt_format("%s holds %s, and how much of that was in use is unknown.%s",
-                     vt_pool_text(pool->words->name), vt_size(pool->reserved),
-                     shrink && !needs_no_mention(group, shrink)
-                         ? vt_format(" To make it smaller, set %s.", shrink)
-                         : "");
+    return vt_format(
+        "%s holds %s, and how much of that was in use is unknown.%s", name, vt_size(pool->reserved),
+        shrink && !is_set(group, shrink) ? vt_format(" To make it smaller, set %s.", shrink) : "");
 }
 
 const char *vt_blocks_word(const struct vt_group *group) {

@@ -20,7 +20,7 @@ struct vt_pool {
 struct vt_pool *vt_pools(const struct vt_group *group);
 
 /* For a pool whose blocks are unknown, a sentence that says so and names the setting that shrinks
- * it. NULL for any other. */
+ * it. NULL for any other, and where advice is about that pool already. */
 const char *vt_unseen_pool_text(const struct vt_group *group, const struct vt_pool *pool);
 
 /* "arrays" if that is what every allocator of the group calls its blocks; else "tensors". */

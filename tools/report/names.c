@@ -36,10 +36,12 @@ static const char *without_brackets(const char *name) {
     return plain;
 }
 
-/* Inline namespaces that carry a version, and the hash that ends a Rust symbol. */
+/* Namespaces that carry a version or hide a library's insides, and the hash that ends a Rust
+ * symbol. */
 static bool is_noise(const char *scope) {
     return !*scope || vt_equal(scope, "__cxx11") || vt_equal(scope, "__1") ||
-           vt_starts(scope, "_RMM_") || (vt_ends(scope, "_NS") && strpbrk(scope, "0123456789")) ||
+           vt_equal(scope, "detail") || vt_starts(scope, "_RMM_") ||
+           (vt_ends(scope, "_NS") && strpbrk(scope, "0123456789")) ||
            (*scope == 'h' && strlen(scope) == 17 && strspn(scope + 1, "0123456789abcdef") == 16);
 }
 
@@ -87,7 +89,9 @@ static const char *fortran_name(const char *name) {
 }
 
 const char *vt_readable(const char *function) {
-    if (vt_starts(function, "_cgo_") && strstr(function, "_Cfunc_"))
+    if (vt_ends(function, ".abi0")) /* Go's mark for its older way to pass arguments */
+        function = vt_format("%.*s", (int)(strlen(function) - strlen(".abi0")), function);
+    if (strstr(function, "_Cfunc_"))
         return vt_format("C.%s", strstr(function, "_Cfunc_") + strlen("_Cfunc_"));
     if (!strpbrk(function, ":<[")) /* Go puts a package's whole address before its name */
         return vt_or(fortran_name(function), vt_basename(function));

@@ -120,8 +120,20 @@ static bool is_compiler(const struct stack *stack, const char *callee) {
     return false;
 }
 
-static const char *fixed_name(const json_t *item) {
+/* A framework may take its blocks from one of the driver's pools, whose cache is then its own. */
+static const char *pool_that_caches(const json_t *process, const json_t *cache) {
+    VT_EACH(site, process, "sites")
+        if (vt_is(site, "owner", vt_string(cache, "owner")) && vt_pool_name(site) &&
+            vt_allocator_row(vt_pool_name(site))->owner)
+            return vt_pool_name(site);
+    return NULL;
+}
+
+static const char *fixed_name(const json_t *process, const json_t *item) {
     enum vt_kind kind = vt_kind_of(item);
+    const char *cached = kind == VT_POOL_CACHE ? pool_that_caches(process, item) : NULL;
+    if (cached)
+        return vt_format("the unused part of %s", vt_pool_text(cached));
     if (kind == VT_ROUNDING)
         return "the rest of partly used 2 MiB pages";
     if (kind == VT_GRAPHS && !vt_length(item, "stack"))
@@ -131,7 +143,8 @@ static const char *fixed_name(const json_t *item) {
 }
 
 struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
-    struct vt_naming naming = {.fixed = fixed_name(item), .label = vt_string(item, "label")};
+    struct vt_naming naming = {.fixed = fixed_name(process, item),
+                               .label = vt_string(item, "label")};
     if (naming.fixed)
         return naming;
     struct stack stack = {process, vt_split_of(process, item)};
@@ -151,6 +164,9 @@ struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
         naming.caller = caller_name(&stack, naming.frame);
     else if (vt_flag(item, "backward"))
         naming.caller = "(backward thread)";
+    else if (vt_length(item, "stack") && !vt_flag(item, "stack_cut") && vt_known(item, "owner") &&
+             !vt_is(process, "program", vt_string(item, "owner")))
+        naming.caller = vt_format("(%s thread)", vt_string(item, "owner"));
 
     if (layer && calls_layer(&stack)) {
         naming.callee = layer;
@@ -162,6 +178,8 @@ struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
         if (layer && vt_equal(naming.caller, "forward"))
             naming.caller = vt_format("%s.forward", layer);
     }
+    /* A node that no forward line recorded is shown at the call of the backward pass. */
+    naming.backward &= !vt_equal(naming.callee, "backward") && !vt_equal(naming.callee, "grad");
     naming.compiled =
         kind == VT_TENSORS && !naming.has_operators && is_compiler(&stack, naming.callee);
     if (kind == VT_LOCAL_MEMORY && vt_known(item, "kernel"))
@@ -221,7 +239,7 @@ const char *vt_naming_text(struct vt_naming naming, const char *operators, int w
     for (const char *comma; operators && (comma = strrchr(operators, ',')) &&
                             vt_width(text) + 3 + vt_width(vt_printable(operators)) > width;)
         operators = vt_format("%.*s", (int)(comma - operators), operators);
-    if (!vt_equal(operators, naming.callee))
+    if (operators && strcasecmp(operators, vt_or(naming.callee, "")))
         text = with_tail(text, " > ", operators, width);
     bool caller_fits = naming.caller && naming.callee && !naming.backward &&
                        vt_width(vt_printable(naming.caller)) + 3 + vt_width(text) <= width;

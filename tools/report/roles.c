@@ -126,21 +126,21 @@ static bool is_framework(const json_t *frame) {
     return strpbrk(library, "ABCDEFGHIJKLMNOPQRSTUVWXYZ.") && !vt_starts(library, "lib");
 }
 
-/* The standard libraries of Rust and Go are linked into the program. */
+/* The standard libraries of Rust and Go are linked into the program, and so is the code that cgo
+ * writes. */
 static bool is_language_runtime(const json_t *frame) {
     static const char *const prefixes[] = {"core::", "alloc::", "std::", "runtime.", "__rust_"};
     const char *name = vt_string(frame, "name");
     for (size_t i = 0; name && i < VT_COUNT(prefixes); i++)
         if (vt_starts(name + (*name == '<'), prefixes[i]))
             return true;
-    return false;
+    return vt_contains(vt_frame_name(frame), "_Cfunc_");
 }
 
 enum vt_frame_role vt_frame_role(const json_t *frame) {
     if (vt_frame_is_mine(frame))
         return VT_ROLE_OWN;
-    if (vt_frame_compiler(frame) || vt_is(frame, "library", "system") ||
-        is_language_runtime(frame))
+    if (vt_frame_compiler(frame) || vt_is(frame, "library", "system") || is_language_runtime(frame))
         return VT_ROLE_HIDDEN;
     if (!vt_known(frame, "library"))
         return VT_ROLE_OWN;
@@ -157,6 +157,5 @@ bool vt_frame_is_decoration(const json_t *frame) {
     return *file == '<' || vt_contains(file, "/traceback_util") ||
            vt_ends(file, "/nn/modules/container.py") || vt_contains(function, "wrap") ||
            vt_starts(function, "decorate") || vt_equal(function, "inner") ||
-           vt_equal(function, "__call__") ||
-           (*function == '<' && !vt_equal(function, "<module>"));
+           vt_equal(function, "__call__") || (*function == '<' && !vt_equal(function, "<module>"));
 }

@@ -1,3 +1,5 @@
+#include "report/split.h"
+
 #include <uthash.h>
 
 #include "report/digest.h"

@@ -2,7 +2,7 @@
 #ifndef VT_SPLITTING_H
 #define VT_SPLITTING_H
 
-#include "report/split.h"
+#include "report/split_result.h"
 
 struct vt_frame_facts {
     const json_t *json;

@@ -35,9 +35,11 @@ void vt_show_account(const struct vt_view *view, const struct vt_group *group, b
     if (!seen)
         return;
     struct vt_table table = {.alignment = "rl"};
+    const char *what = exact ? "nvidia-smi's peak" : "peak of known kinds";
+    if (group->count > 1)
+        what = exact ? "sum of nvidia-smi's peaks" : "sum of peaks of known kinds";
     VT_ROW(&table, vt_size(vt_group_figure(group, "peak", "footprint")),
-           vt_format("%s%s%s", exact ? "nvidia-smi's peak" : "peak of known kinds",
-                     vt_peak_is_bound(group) ? ", at least" : "",
+           vt_format("%s%s%s", what, vt_peak_is_bound(group) ? ", at least" : "",
                      pools->next ? "; the figures below are each at their own peak" : ""));
     DL_FOREACH(pools, pool)
         add_pool(&table, pool);
@@ -48,8 +50,22 @@ void vt_show_account(const struct vt_view *view, const struct vt_group *group, b
 void vt_show_unseen_pools(const struct vt_view *view, const struct vt_group *group) {
     const struct vt_pool *pool;
     DL_FOREACH(vt_pools(group), pool)
-        if (isnan(pool->peak))
+        if (vt_unseen_pool_text(group, pool))
             vt_paragraph(view->out, vt_unseen_pool_text(group, pool));
+}
+
+struct unit {
+    const char *name;
+    double bytes;
+    int decimals;
+};
+
+/* With the unit said once, six categories fit on a line. */
+static struct unit unit_for(double whole) {
+    if (whole >= 10240.0 * VT_MIB)
+        return (struct unit){"GiB", 1024.0 * VT_MIB, 1};
+    return whole >= 10 * VT_MIB ? (struct unit){"MiB", VT_MIB, whole < 200 * VT_MIB}
+                                : (struct unit){"KiB", 1024, whole < 200 * 1024};
 }
 
 bool vt_show_categories(const struct vt_view *view, const struct vt_group *group) {
@@ -60,19 +76,21 @@ bool vt_show_categories(const struct vt_view *view, const struct vt_group *group
     VT_ROW(&table, vt_blocks_word(group), "share",
            vt_format("category, at the %s' peak", vt_blocks_word(group)));
     vt_table_style(&table, -1, VT_DIM);
+    struct unit unit = unit_for(whole);
     const char *line = NULL, *name;
     json_object_foreach(categories, name, size) {
         double bytes = json_number_value(size);
         VT_ROW(&table, vt_size(bytes), vt_share(bytes, whole), name);
         vt_table_style(&table, 0, VT_BOLD);
         if (bytes >= whole / 200)
-            line = vt_format("%s%s %s", line ? vt_format("%s, ", line) : "", name, vt_size(bytes));
+            line = vt_format("%s%s %.*f", line ? vt_format("%s, ", line) : "", name, unit.decimals,
+                             bytes / unit.bytes);
     }
     if (as_table) {
         fputc('\n', view->out);
         vt_table_print(view->out, &table);
     } else if (line) {
-        vt_paragraph(view->out, vt_format("By category: %s.", line));
+        fprintf(view->out, "%s by category: %s\n", unit.name, vt_printable(line));
     }
     json_decref(categories);
     return as_table;

@@ -3,8 +3,8 @@
 #define VT_PARTS_H
 
 #include "report/rows.h"
+#include "view/options.h"
 #include "view/screen.h"
-#include "view/text.h"
 
 struct vt_view {
     FILE *out;

@@ -1,4 +1,6 @@
 /* Lays out the text report: the answer first, and all of it on one screen. */
+#include "view/text.h"
+
 #include <utlist.h>
 
 #include "base/text.h"
@@ -145,20 +147,25 @@ static bool holds_anything(const struct vt_group *group) {
 /* With many GPUs, the one with the largest peak is shown in full, and the others get a line. */
 static int show_gpus(struct vt_view view) {
     struct vt_group *groups = NULL, *group, *next, *largest = NULL;
-    int count = 0, shown = 0;
+    int count = 0, busy = 0, shown = 0;
     DL_FOREACH_SAFE(vt_gpu_groups(view.report, view.options.device), group, next) {
         if (!holds_anything(group))
             continue;
         DL_APPEND(groups, group);
         count++;
+        busy +=
+            vt_group_figure(group, "max", "allocated") + vt_group_figure(group, "max", "managed") >
+            0;
         if (!largest || vt_group_figure(group, "peak", "footprint") >
                             vt_group_figure(largest, "peak", "footprint"))
             largest = group;
     }
     bool several = vt_length(view.report, "processes") > 1;
-    bool all = count <= (several ? 1 : GPUS_IN_FULL) || view.options.top || view.options.leaks ||
-               view.options.stacks || view.options.moment;
-    if (!view.options.top && count > 1 && !view.options.leaks)
+    /* Frameworks open every GPU, and then work on one. */
+    bool one_works = busy == 1 && vt_group_figure(largest, "max", "allocated") > 0;
+    bool all = count <= (several || one_works ? 1 : GPUS_IN_FULL) || view.options.top ||
+               view.options.leaks || view.options.stacks || view.options.moment;
+    if (!view.options.top && count > 1 && !view.options.leaks && (several || !one_works))
         view.top = VT_MAX(view.top / 2, 3);
     DL_FOREACH(groups, group) {
         if (!all && group != largest)
