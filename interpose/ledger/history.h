@@ -4,7 +4,7 @@
 #ifndef VT_HISTORY_H
 #define VT_HISTORY_H
 
-#include "ledger/accounts.h"
+#include "ledger/registry.h"
 #include "vramtrack/history.h"
 
 struct vt_history {

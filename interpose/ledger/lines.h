@@ -5,7 +5,7 @@
 #ifndef VT_LINES_H
 #define VT_LINES_H
 
-#include "ledger/accounts.h"
+#include "ledger/registry.h"
 
 /* Sets a new site's `line_bytes`, and its record's `line`. */
 void vt_line_join(struct vt_site *site);

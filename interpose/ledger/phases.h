@@ -4,7 +4,7 @@
 #ifndef VT_PHASES_H
 #define VT_PHASES_H
 
-#include "ledger/accounts.h"
+#include "ledger/registry.h"
 
 struct vt_phase;
 

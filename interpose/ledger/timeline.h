@@ -2,7 +2,7 @@
 #ifndef VT_TIMELINE_H
 #define VT_TIMELINE_H
 
-#include "ledger/accounts.h"
+#include "ledger/registry.h"
 
 /* At each commit. `account->last_changed` is the first site that the event changed, or NULL. */
 void vt_timeline_observe(struct vt_account *account);

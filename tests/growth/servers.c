@@ -1,5 +1,5 @@
 /* Programs that serve requests, and leak or only seem to. The variables MEND (the advice has been
- * followed), REQUESTS and END (a signal's number) change what they do. */
+ * followed), REQUESTS, WAIT (for input) and END (a signal's number) change what they do. */
 #include <signal.h>
 #include <time.h>
 #include <vramtrack.h>
@@ -60,6 +60,11 @@ static void serve(void *(*make)(void), void (*destroy)(void *)) {
             destroy(thing);
         else
             kept[i] = thing;
+    }
+    if (setting("WAIT", 0)) {
+        puts("served");
+        fflush(stdout);
+        (void)getchar();
     }
     if (setting("END", 0))
         raise(setting("END", 0));

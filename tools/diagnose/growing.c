@@ -41,3 +41,16 @@ bool vt_keeps_activations(const json_t *site) {
     return vt_grown(site) && vt_is(site, "category", "activations") &&
            !vt_waits_for_collector(site);
 }
+
+/* Sites are listed in the order of their first calls, so inputs come before their activations. */
+bool vt_is_in_kept_graph(const json_t *process, const json_t *site) {
+    if (!vt_grown(site) || vt_kind_of(site) != VT_TENSORS || vt_waits_for_collector(site))
+        return false;
+    bool passed = false;
+    VT_EACH(later, process, "sites") {
+        passed |= later == site;
+        if (passed && vt_keeps_activations(later) && vt_is_on(later, vt_device_of(process, site)))
+            return true;
+    }
+    return false;
+}

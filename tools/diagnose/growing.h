@@ -21,7 +21,11 @@ const char *vt_pace_text(struct vt_gain gain);
 /* Whether the site's tensors pile up until the garbage collector frees them. */
 bool vt_waits_for_collector(const json_t *site);
 
-/* Whether the site grows by tensors that autograd keeps for a backward pass. */
+/* Whether the site grows by activations, which autograd keeps for a backward pass. */
 bool vt_keeps_activations(const json_t *site);
+
+/* Whether a kept graph would explain the site's growth: it holds activations, or the inputs of a
+ * forward pass whose activations are kept. */
+bool vt_is_in_kept_graph(const json_t *process, const json_t *site);
 
 #endif

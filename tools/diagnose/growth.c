@@ -32,8 +32,10 @@ struct run {
 static enum place place_of(const json_t *site) {
     if (vt_is(site, "category", "parameters") || vt_is(site, "category", "optimizer"))
         return STATE;
-    bool in_pass = vt_known(site, "pass") || vt_known(site, "layer") || vt_flag(site, "backward");
-    return in_pass ? IN_PASS : OUTSIDE;
+    /* A layer is also known while it is built or moved. */
+    if (vt_is(site, "pass", "optimizer") || (vt_known(site, "layer") && !vt_known(site, "pass")))
+        return STATE;
+    return vt_known(site, "pass") || vt_flag(site, "backward") ? IN_PASS : OUTSIDE;
 }
 
 /* Rounding and the driver's pool caches only follow other sites. A pool of pinned memory has no

@@ -8,7 +8,7 @@
 static struct vt_gain kept(const struct vt_evidence *e) {
     struct vt_gain gain = {0};
     VT_EACH(site, e->process, "sites")
-        if (vt_is_on(site, e->device) && vt_keeps_activations(site))
+        if (vt_is_on(site, e->device) && vt_is_in_kept_graph(e->process, site))
             vt_gain_add(&gain, site);
     return gain;
 }
@@ -24,12 +24,16 @@ static double saves(const struct vt_evidence *e) {
 /* One tensor a cycle is a kept result. It would take as much room without its graph. */
 static const char *say(const struct vt_evidence *e) {
     struct vt_gain gain = kept(e);
-    bool one_tensor = gain.bytes - e->bytes < gain.bytes / 100 &&
+    double activations = 0;
+    VT_EACH(site, e->process, "sites")
+        activations +=
+            vt_is_on(site, e->device) && vt_keeps_activations(site) ? (double)vt_grown(site) : 0;
+    bool one_tensor = activations - e->bytes < activations / 100 &&
                       vt_figure(e->site, "growth", "per_cycle") < 1.5 * vt_real(e->site, "largest");
     if (gain.bytes < VT_MIB || one_tensor)
         return NULL;
     return vt_format(
-        "The autograd graph of each step is kept: its activations gain %s, the most at %s. A loss "
+        "The autograd graph of each step is kept: its tensors gain %s, the most at %s. A loss "
         "or an output is stored or summed with its graph (total += loss). Keep loss.item() or "
         "output.detach().cpu(), or use torch.no_grad() where no backward pass follows, to save %s.",
         vt_pace_text(gain), vt_evidence_place(e), vt_size(gain.bytes));

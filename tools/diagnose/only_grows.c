@@ -7,7 +7,8 @@
 static bool is_explained(const struct vt_evidence *e, const json_t *site) {
     return (vt_waits_for_collector(site) &&
             vt_has_advice(e->process, "reference_cycle", e->device)) ||
-           (vt_keeps_activations(site) && vt_has_advice(e->process, "kept_graph", e->device));
+           (vt_has_advice(e->process, "kept_graph", e->device) &&
+            vt_is_in_kept_graph(e->process, site));
 }
 
 static double score(const struct vt_evidence *e) {

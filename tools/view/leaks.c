@@ -100,6 +100,20 @@ void vt_show_growth(const struct vt_view *view, const struct vt_group *group) {
     }
 }
 
+struct vt_growth_lines vt_growth_in_brief(const struct vt_group *group) {
+    struct vt_rows rows = vt_measured_rows(group, grown, NULL, VT_BY_SITE);
+    if (!rows.count)
+        return (struct vt_growth_lines){0};
+    const struct vt_row *row = rows.rows[0];
+    struct vt_gain gain = gain_of(row);
+    const char *more = rows.count > 1 ? vt_format(", and %zu more", rows.count - 1) : "";
+    return (struct vt_growth_lines){vt_format("rising floor: %s, %s, at %s (%s)%s",
+                                              vt_signed_size(gain.bytes),
+                                              vt_rate_text(gain.per_second), vt_row_text(row, 32),
+                                              vt_basename(vt_row_line(row)), more),
+                                    when_full(group)};
+}
+
 void vt_show_leaked(const struct vt_view *view, const struct vt_group *group) {
     int unfinished = unfinished_in(group);
     struct vt_rows rows = vt_measured_rows(group, leaked, NULL, VT_BY_SITE);
