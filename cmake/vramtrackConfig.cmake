@@ -26,8 +26,9 @@ unset(_vramtrack_prefix)
 
 function(vramtrack_add_test)
     # Each is the flag of `vramtrack check` with the same name.
-    set(budgets MAX_ALLOCATED MAX_FOOTPRINT MAX_CONTEXT MAX_TENSORS MAX_LEAKED MAX_CONTEXTS BASELINE)
-    set(settings ${budgets} TOLERANCE)
+    set(budgets MAX_ALLOCATED MAX_FOOTPRINT MAX_CONTEXT MAX_TENSORS MAX_MANAGED MAX_PINNED
+                MAX_GROWTH MAX_LEAKED MAX_CONTEXTS BASELINE)
+    set(settings ${budgets} SUPPRESS TOLERANCE)
     set(repeated COMPARE ALLOW)
     cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;REPORT;WORKING_DIRECTORY;${settings}"
                           "COMMAND;${repeated}")
@@ -39,9 +40,11 @@ function(vramtrack_add_test)
         message(FATAL_ERROR "vramtrack_add_test needs NAME and COMMAND")
     endif()
 
-    if(DEFINED arg_BASELINE)
-        get_filename_component(arg_BASELINE "${arg_BASELINE}" ABSOLUTE)
-    endif()
+    foreach(path arg_BASELINE arg_SUPPRESS)
+        if(DEFINED ${path})
+            get_filename_component(${path} "${${path}}" ABSOLUTE)
+        endif()
+    endforeach()
     set(flags "")
     foreach(setting IN LISTS settings repeated)
         string(TOLOWER "${setting}" flag)

@@ -3,7 +3,7 @@
 #ifndef VT_LEDGER_STRETCH_H
 #define VT_LEDGER_STRETCH_H
 
-#include "ledger/accounts.h"
+#include "ledger/registry.h"
 
 /* Beginning a stretch forgets the one before, even if that has not ended. */
 void vt_stretch_begin(void);

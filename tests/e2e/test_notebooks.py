@@ -156,9 +156,10 @@ def test_without_the_preload_it_says_how_to_get_it_and_cells_run(box):
 
 
 def test_in_a_terminal(box):
-    cells = (CELLS["start"], CELLS["context"], SPIKE, "%unload_ext vramtrack", SPIKE)
+    cells = (CELLS["start"], CELLS["idle"], CELLS["context"], SPIKE, "%unload_ext vramtrack", SPIKE)
     result = ipython(box, *cells, wrapper=(COMMAND, "run", "--"))
-    assert "+100.0 MiB 100.0 MiB allocated In[3]:2" in flat(result.stdout)
+    assert result.stdout.startswith("This cell took and released no GPU memory.")
+    assert "+100.0 MiB 100.0 MiB allocated In[4]:2" in flat(result.stdout)
     assert flat(result.stdout).count("took 290.0 MiB") == 1
     assert "`%%vramtrack` not found" in result.stderr
 

@@ -11,6 +11,8 @@ target_compile_definitions(app PRIVATE PLANTED=$<BOOL:${PLANTED}>)
 
 vramtrack_add_test(NAME budget COMMAND app MAX_ALLOCATED 100MiB MAX_CONTEXTS 1)
 vramtrack_add_test(NAME leaks COMMAND app MAX_LEAKED 0 REPORT "no leaks.json")
+vramtrack_add_test(NAME known_leaks COMMAND app MAX_LEAKED 0 MAX_GROWTH 0 MAX_MANAGED 0 MAX_PINNED 0
+                   SUPPRESS known.supp)
 vramtrack_add_test(NAME baseline COMMAND app BASELINE baseline.json TOLERANCE 1MiB)
 vramtrack_add_test(NAME contexts COMMAND app BASELINE baseline.json COMPARE context contexts)
 vramtrack_add_test(NAME roomy COMMAND app "a b" "" "c;d" -- MAX_FOOTPRINT 1GiB)
