@@ -12,6 +12,7 @@ struct vt_allocator vt_torch VT_ALLOCATOR = {.name = "torch",
                                              .api = "CUDACachingAllocator",
                                              .library = "libc10_cuda",
                                              .tells_reserved = true,
+                                             .pooled_blocks_are_tensors = true,
                                              .counted = vt_torch_counted};
 
 /* The CPU's allocator calls a reporter, which tells the profiler only while that is on. We follow

@@ -15,7 +15,7 @@ class Step(torch.optim.Optimizer):
     def step(self):
         for weights in self.param_groups[0]["params"]:
             mean = self.state[weights].setdefault("mean", torch.zeros_like(weights))
-            weights -= 0.1 * mean.lerp_(weights.grad, 0.1)
+            weights.sub_(0.1 * mean.lerp_(weights.grad, 0.1))
 
 
 torch.manual_seed(1)

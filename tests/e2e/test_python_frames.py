@@ -193,3 +193,43 @@ def test_a_path_that_is_not_utf_8_gives_a_valid_report(box):
     profile = box.run(sys.executable, "-c", script, **write(box, RUNTIME))
     name, line = profile.place(profile.site(kind="allocated"))
     assert (name[0], name[-4:], line) == ("a", "\x1b.py", 1) and "\x1b" not in profile.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "sites", "last"),
+    [
+        ("f'<rule {i}>'", 3000, 101, "<rule *>"),
+        ("f'made/tmp{i * 7919:x}0.py'", 3000, 101, "*.py"),
+        ("''.join('abcdefghij'[int(digit)] for digit in str(i))", 9000, 8192, "<too many names>"),
+        ("f'ipykernel_7/{i}.py'.join(['cells/', ''])", 300, 300, "299.py"),
+    ],
+)
+def test_generated_file_names_do_not_make_sites_without_end(box, name, count, sites, last):
+    script = f"""
+import simulated
+simulated.start()
+for i in range({count}):
+    exec(compile("simulated.allocate(512)", {name}, "exec"))
+"""
+    profile = box.run(sys.executable, "-c", script)
+    found = profile.sites(kind="allocated")
+    assert sum(site["total"] for site in found) == count * 512
+    assert sites - 20 < len(found) <= sites
+    assert last in [file for _, file, _ in python_stack(profile, found[-1])]
+
+
+def test_frames_stay_right_when_another_tool_takes_over_the_destructor_of_code(box):
+    script = """
+import ctypes, simulated, types
+destructor = ctypes.c_void_p.from_address(id(types.CodeType) + 48)
+original = destructor.value
+simulated.start()
+assert destructor.value != original
+destructor.value = original
+template = compile("simulated.allocate(512)", "made.py", "exec")
+for line in range(1, 31):
+    exec(template.replace(co_firstlineno=line))
+"""
+    profile = box.run(sys.executable, "-c", script)
+    stacks = [python_stack(profile, site) for site in profile.sites(kind="allocated")]
+    assert [stack[-2] for stack in stacks] == [("<module>", "made.py", n) for n in range(1, 31)]

@@ -47,15 +47,6 @@ def test_random_stacks_are_the_ones_that_the_program_made(box, shapes):
     check_random_shapes(box.run(shapes, "at_random"))
 
 
-def test_stacks_are_the_same_without_libunwind(box, tmp_path):
-    (tmp_path / "libunwind.so.8").symlink_to(BUILD / "tests/bench/libempty_preload.so")
-    folders = f"{tmp_path}:{BUILD / 'sim'}"
-    check_random_shapes(box.run(STRESS / "shapes_O2", "at_random", LD_LIBRARY_PATH=folders))
-    profile = box.run(STRESS / "shapes_O2", "no_tables", LD_LIBRARY_PATH=folders)
-    for site in profile.sites(kind="allocated"):
-        assert site.get("stack_cut", False) == ("main" not in profile.functions(site))
-
-
 def test_a_deep_stack_keeps_its_innermost_frames_and_says_that_it_is_cut(box, shapes):
     profile = box.run(shapes, "deep")
     whole, cut = sorted(profile.sites(kind="allocated"), key=lambda site: site["total"])

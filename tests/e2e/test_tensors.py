@@ -56,7 +56,7 @@ def test_pytorchs_profiler_gets_every_call_and_tensors_can_be_off(box):
 
 def test_tensors_are_unknown_under_an_allocator_that_does_not_tell(box):
     script = "import simulated, vramtrack; simulated.start(); print(vramtrack.usage('tensors'))"
-    setting = {"PYTORCH_CUDA_ALLOC_CONF": "backend:cudaMallocAsync"}
+    setting = {"PYTORCH_NO_CUDA_MEMORY_CACHING": 1}
     profile = box.run(sys.executable, "-c", script, **setting)
     assert profile.stdout == "Usage(current=None, peak=None)\n"
     assert profile.device["max"]["tensors"] is None

@@ -80,7 +80,7 @@ class ReplacesItsState(torch.optim.Optimizer):
         for parameter in self.param_groups[0]["params"]:
             state = self.state[parameter]
             state["mean"] = parameter.grad + 0.9 * state.get("mean", 0)
-            parameter -= 0.1 * state["mean"]
+            parameter.sub_(0.1 * state["mean"])
 
 
 MODELS = {
