@@ -10,7 +10,7 @@ import pytest
 from browser import chromium, load, tab
 from growing import SERVERS, advice_in, line, serve, shown
 from growth_rates import outcomes
-from harness import GIB, LIBRARY, MIB, environment, flat
+from harness import DEPS, GIB, LIBRARY, MIB, environment, flat, need
 from jobs import judged
 
 A_REQUEST = {
@@ -82,6 +82,25 @@ def test_look_alikes_do_not_grow(box, scenario):
     profile = serve(box, scenario)
     assert profile.process["growth_known"] and not growing(profile)
     assert "only_grows" not in profile.advice and "Nothing grows." in shown(box, "--leaks")
+
+
+def test_unexplained_memory_that_keeps_rising_is_noted(box):
+    profile = serve(box, "hidden")
+    risen = re.search(r"Unexplained memory on GPU 0 rose steadily, by (\d+).0 MiB", profile.text)
+    assert 180 <= int(risen[1]) <= 200 and not growing(profile)
+    assert "unexplained_growth" not in serve(box, "hidden_at_first").notes
+
+
+@pytest.mark.parametrize("minor", range(9, 16))
+def test_the_garbage_collector_is_seen_in_every_python(box, minor):
+    python = need(DEPS / f"python-3.{minor}/bin/python", f"Python 3.{minor}")
+    profile = box.scenario("garbage.blocks", python)
+    collected = {s["label"]: s.get("collected") for s in profile.sites(kind="tensors")}
+    assert (collected["counted"], collected["listed"]) == (None, None)
+    assert (collected["cyclic"]["blocks"], collected["cyclic"]["bursts"]) == (120, 3)
+    assert collected["cyclic"]["largest_burst"] == 40 * MIB
+    if minor < 15:
+        assert collected["late"]["blocks"] == 20
 
 
 def test_generated_leaks_are_found_and_healthy_workloads_raise_no_alarm():

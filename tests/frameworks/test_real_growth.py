@@ -61,6 +61,11 @@ def test_the_advice_names_the_line(real):
     assert line("forward") in graph["text"] and line("pixels") in cycle["text"]
 
 
+def test_a_graph_that_fills_the_gpu_in_a_few_steps_is_named(real):
+    profile = real.run("torch", SCRIPT, "fills_the_gpu", status=1, SIM_CARD=3072 * MIB)
+    assert "kept_graph" in profile.advice
+
+
 def test_outputs_whose_graphs_were_freed_are_no_kept_graph(real):
     advice_of(real.run("torch", SCRIPT, "keeps_predictions"), "only_grows")
 

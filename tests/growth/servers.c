@@ -188,6 +188,24 @@ static void then_more(void) {
         work();
 }
 
+/* The driver takes memory that no call shows, for so many requests. Each stream is a reading. */
+static void hide_for(int requests) {
+    start();
+    for (int i = 0; i < 100; i++) {
+        sim_hide(0, i < requests ? 2 * MIB : 0);
+        destroy_stream(make_stream());
+        work();
+    }
+}
+
+static void hidden(void) {
+    hide_for(100);
+}
+
+static void hidden_at_first(void) {
+    hide_for(40);
+}
+
 static void full_cache(void) {
     start();
     for (int i = 0; i < 200; i++) {
@@ -269,4 +287,4 @@ static void many_sites(void) {
 MAIN(SCENARIO(allocated), SCENARIO(managed), SCENARIO(pinned), SCENARIO(graphs), SCENARIO(objects),
      SCENARIO(imported), SCENARIO(tensors), SCENARIO(extended), SCENARIO(idle), SCENARIO(then_more),
      SCENARIO(full_cache), SCENARIO(only_loads), SCENARIO(epochs), SCENARIO(sleeps),
-     SCENARIO(many_sites))
+     SCENARIO(many_sites), SCENARIO(hidden), SCENARIO(hidden_at_first))

@@ -1,5 +1,7 @@
 #include "convert/convert_history.h"
 
+#include "base/text.h"
+#include "diagnose/floor.h"
 #include "diagnose/growth.h"
 #include "diagnose/leaks.h"
 
@@ -112,6 +114,33 @@ static json_t *history_json(const struct vt_past *past, const struct vt_site_pai
     return history;
 }
 
+/* Memory that no call explains has no site and no blocks, so its bytes stand in for their count. */
+static void note_unexplained(json_t *process, const struct vt_past *past,
+                             const struct vt_account_record *account) {
+    struct vt_series series;
+    double work[VT_POINTS];
+    vt_series_of(past, vt_history_of(past, account), &series);
+    struct vt_life life = {&series, work, 0, 0};
+    for (int i = 0; i < past->count; i++) {
+        work[i] = (double)past->moments[i].work;
+        series.blocks[i] = series.bytes[i];
+        series.low_blocks[i] = series.low[i];
+        life.last = i && series.bytes[i] > series.bytes[i - 1] ? i : life.last;
+    }
+    struct vt_rise rise;
+    if (account->meter != VT_METER_PROCESS || !vt_floor_rises(life, &rise) ||
+        (double)past->ledger->header->work - work[life.last] > rise.patience)
+        return;
+    vt_append(process, "notes",
+              json_pack("{ss si ss}", "note", "unexplained_growth", "device", account->ordinal,
+                        "text",
+                        vt_format("Unexplained memory on GPU %d rose steadily, by %s. No call that "
+                                  "vramtrack sees took it, so it has no line and counts for no "
+                                  "limit on growth. Look for events or handles that are never "
+                                  "destroyed.",
+                                  account->ordinal, vt_size((double)rise.bytes))));
+}
+
 void vt_convert_history(struct vt_conversion *conversion) {
     const struct vt_ledger *ledger = conversion->ledger;
     json_t *process = conversion->process, *all = json_object_get(process, "sites");
@@ -136,6 +165,8 @@ void vt_convert_history(struct vt_conversion *conversion) {
         if (seconds >= 0)
             vt_set(device, "full_in_s", json_integer((json_int_t)VT_MIN(seconds + 0.5, 1e15)));
     }
+    VT_EACH_RECORD(ledger, account, VT_RECORD_ACCOUNT, account)
+        note_unexplained(process, past, account);
     vt_set(process, "history", history_json(past, sites, count));
     free(sites);
     vt_past_close(past);

@@ -5,10 +5,13 @@
 #include "diagnose/floor.h"
 #include "diagnose/leaks.h"
 
-/* A rise that lasts to the end must cover the first share of the program's work. One that ends
- * earlier, together with its loop, must cover the second. */
+/* A rise that lasts to the end must cover the first share of the program's work, unless memory
+ * ran out. One that ends earlier, together with its loop, must cover the second. */
 #define LEAST_SHARE 0.2
 #define MAIN_LOOP_SHARE 0.66
+
+/* A kept graph can fill a GPU in so few steps. Its floor still rises with each layer. */
+enum { LEAST_CYCLES = 5 };
 
 /* What a site is to a model: it holds its state, it is made within a pass, or neither. */
 enum place { OUTSIDE, IN_PASS, STATE };
@@ -48,8 +51,8 @@ static bool may_grow(const json_t *site) {
 /* Whether `other` allocated again and again, from early in this part of the run to late in it. */
 static bool accompanies(const struct subject *other, int from, int to) {
     int quarter = (to - from) / 4;
-    return other->asked && other->record->calls >= VT_LEAST_STEPS &&
-           other->first <= from + quarter && other->last >= to - quarter;
+    return other->asked && other->record->calls >= LEAST_CYCLES && other->first <= from + quarter &&
+           other->last >= to - quarter;
 }
 
 /* Returns how many tensors lay outside the model's passes at a moment. That is at least the number
@@ -110,7 +113,7 @@ static bool lasts(const struct run *run, const struct subject *site, const struc
     double all = (double)run->past->ledger->header->work;
     double share = (run->work[site->last] - run->work[rise->onset]) / all;
     if (all - run->work[site->last] <= rise->patience && !is_given_back(run, site, series, rise))
-        return share >= LEAST_SHARE;
+        return share >= LEAST_SHARE || run->past->ledger->header->last_oom_stamp;
     return share >= MAIN_LOOP_SHARE && ended_with_its_loop(run, site, rise) &&
            (site->place == IN_PASS || site->history->smallest == site->record->largest);
 }
@@ -164,7 +167,7 @@ static int64_t cycles_of(const struct run *run, const struct subject *site) {
 }
 
 static json_t *per_cycle(const struct vt_rise *rise, double cycles) {
-    if (!(cycles >= VT_LEAST_STEPS / 2.0))
+    if (!(cycles >= 0.8 * VT_LEAST_STEPS))
         return json_null();
     /* The moments only estimate the cycles between them. Whole blocks a cycle tell exactly. */
     double blocks = (double)rise->blocks / cycles, whole = (double)(int64_t)(blocks + 0.5);

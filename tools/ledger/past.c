@@ -24,6 +24,12 @@ struct vt_past *vt_past_open(const struct vt_ledger *ledger) {
     qsort(past->moments, (size_t)past->count, sizeof *past->moments, by_epoch);
     past->moments[past->count] = record->now;
     past->moments[past->count++].until = record->now.since;
+    /* Threads may lose steps of work, and a running ledger is read while it changes. */
+    for (struct vt_moment *at = past->moments + 1; at < past->moments + past->count; at++) {
+        at->since = VT_MAX(at->since, at[-1].since);
+        at->work = VT_MAX(at->work, at[-1].work);
+        at->events = VT_MAX(at->events, at[-1].events);
+    }
 
     past->histories = vt_checked(calloc(ledger->header->used / 8, sizeof(vt_ref)));
     VT_EACH_RECORD(ledger, history, VT_RECORD_HISTORY, history)

@@ -55,6 +55,9 @@ static const char *when_full(const struct vt_group *group) {
     double all = vt_group_figure(group, "peak", "footprint"), pace = 0;
     const struct vt_member *member;
     DL_FOREACH(group->members, member) {
+        VT_EACH(failure, member->process, "failures")
+            if (vt_flag(failure, "fatal"))
+                return NULL; /* it is full already */
         double own = vt_figure(member->device, "peak", "footprint");
         double seconds = vt_seconds_until_full(member->process, member->device, all - own);
         pace += seconds < 0 ? 0 : 1 / VT_MAX(seconds, 1e-6);

@@ -43,6 +43,13 @@ def keeps_outputs_with_graphs():
         total += loss.item() if MENDED else loss
 
 
+def fills_the_gpu():
+    """Each graph takes 384 MiB, so a GPU of 3 GiB is full within seven steps."""
+    model = network(24)
+    while True:
+        kept.append(model(batch(4096)).mean())
+
+
 def retains_graphs():
     model = network()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
