@@ -41,10 +41,6 @@ void vt_pool_add_live(struct vt_pool *pool, int64_t bytes);
 void vt_pool_set_reserved(struct vt_pool *pool, int64_t bytes);
 void vt_pool_set_unasked(struct vt_pool *pool, bool unasked);
 
-static inline void vt_pool_retire(struct vt_pool *pool) {
-    vt_pool_add_live(pool, 0);
-}
-
 /* Takes the handle out of the index, for the driver may give it out again; or puts it back. */
 void vt_pool_set_destroyed(struct vt_pool *pool, bool destroyed);
 

@@ -8,6 +8,6 @@ static inline void one_pair(void) {
 
 int main(int argc, char **argv) {
     count = argc == 2 ? atol(argv[1]) : 0;
-    printf("%f\n", count ? sites() : pair());
+    printf("%f\n", count ? fastest(SITE_FRAMES, visits, batch) : fastest(FRAMES - 5, pairs, batch));
     return 0;
 }

@@ -14,7 +14,7 @@ from harness import BUILD, LIBRARY, execute
 BENCH = BUILD / "tests/bench"
 IDLE = {"LD_LIBRARY_PATH": BENCH / "idle"}  # the driver whose calls do nothing
 OURS = {"LD_PRELOAD": LIBRARY}
-ROUNDS = 5
+ROUNDS = 3
 
 
 def numbers(*arguments: object, **settings: object) -> list[float]:

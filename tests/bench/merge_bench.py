@@ -47,9 +47,9 @@ def write_ranks(folder, ranks, differing):
 
 
 def cost(*arguments):
-    """The best of three: CPU seconds, and peak resident MiB."""
+    """The better of two runs: CPU seconds, and peak resident MiB."""
     costs = []
-    for _ in range(3):
+    for _ in range(2):
         command = [COMMAND, *map(str, arguments)]
         child = subprocess.Popen(command, env=environment(), stdout=subprocess.DEVNULL)
         _, child.returncode, usage = os.wait4(child.pid, 0)

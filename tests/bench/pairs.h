@@ -4,7 +4,8 @@
 
 #include "timing.h"
 
-enum { PATH_BITS = 17 };
+/* `visits` is called under fewer frames, since its paths make up the rest. */
+enum { PATH_BITS = 17, SITE_FRAMES = FRAMES - 6 - PATH_BITS };
 
 static long count, batch = 10000;
 
@@ -13,10 +14,6 @@ static inline __attribute__((always_inline)) void one_pair(void);
 static void pairs(void) {
     for (long i = 0; i < batch; i++)
         one_pair();
-}
-
-static double pair(void) {
-    return fastest(FRAMES - 5, pairs, batch);
 }
 
 /* In no order that a cache could learn. */
@@ -44,15 +41,11 @@ __attribute__((noinline)) static void visit(long site) {
     follow((uint64_t)site * 0x9e37, PATH_BITS);
 }
 
+/* Each pair is at any one of `count` sites. */
 static void visits(void) {
     static volatile long seen; /* or the compiler would split the loop, and so each site */
     for (long i = 0; i < batch; i += seen >= count)
         visit(seen < count ? seen++ : any());
-}
-
-/* A pair at any one of COUNT sites. */
-static double sites(void) {
-    return fastest(FRAMES - 6 - PATH_BITS, visits, batch);
 }
 
 #endif
