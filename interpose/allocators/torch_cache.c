@@ -67,12 +67,8 @@ static bool is_on_gpu(const struct vt_tensor *tensor) {
 
 bool vt_torch_cache_add(const struct vt_tensor *tensor) {
     bool grew = is_on_gpu(tensor) && took_segment(tensor), booked = vt_tensor_add(tensor);
-    if (!grew || !booked)
-        return booked;
-    /* A MemPool may take its segments through a plug-in, whose library we do not know. */
-    (void)vt_segment_adopt(tensor->allocator, tensor->address, NULL);
     struct vt_call call;
-    if (vt_call_begin(&call, "", false, false)) {
+    if (grew && booked && vt_call_begin(&call, "", false, false)) {
         vt_pool_grew(tensor->allocator, tensor->address, owner_of(tensor));
         (void)vt_call_end(&call);
     }

@@ -11,6 +11,7 @@ enum { MOST_OWNERS = 1 << 16 };
 struct vt_owner_entry {
     uint64_t key;
     struct vt_segment_owner owner;
+    const struct vt_site *site; /* of the plain allocation at that address, or NULL */
     UT_hash_handle hh;
 };
 
@@ -37,8 +38,11 @@ void vt_segment_set_owner(struct vt_pool_facts *pool, uint64_t address,
         entry->key = address;
         VT_ADD(pool->owners, entry);
     }
-    if (entry)
-        entry->owner = owner;
+    if (!entry)
+        return;
+    const struct vt_block *segment = vt_block_find(VT_SPACE_POINTER, address);
+    entry->owner = owner;
+    entry->site = segment ? segment->site : NULL;
 }
 
 void vt_pool_refusing(const struct vt_allocator *allocator, int ordinal, int64_t limit,
@@ -59,13 +63,22 @@ struct gathering {
     struct vt_survey survey;
 };
 
+/* A pool may take a segment through a plug-in, whose site does not name the pool. */
+static bool is_segment_of(const struct vt_pool_facts *pool, const struct vt_block *block) {
+    if (block->site->key.kind != VT_ALLOCATED || block->pool)
+        return false;
+    if (block->site->allocator_figures)
+        return block->site->allocator_figures == pool->figures;
+    struct vt_owner_entry *entry;
+    VT_FIND(pool->owners, &block->key.value, entry);
+    return entry && entry->site == block->site;
+}
+
 static void add_segment(struct gathering *gathering, const struct vt_block *block,
                         struct vt_segment segment) {
-    const struct vt_site *site = block->site;
     struct vt_survey *survey = &gathering->survey;
     visits++;
-    if (site->allocator_figures != gathering->pool->figures || site->key.kind != VT_ALLOCATED ||
-        block->pool)
+    if (!is_segment_of(gathering->pool, block))
         return;
     if (survey->segments)
         survey->segments[survey->count] = segment;

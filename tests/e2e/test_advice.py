@@ -1,4 +1,4 @@
-"""Advice saves what it says when it is followed, and a healthy look-alike gets none. The rules about
+"""Advice saves what it says when it is followed, and a healthy look-alike gets none. Rules about
 frameworks' pools are followed in tests/frameworks."""
 
 import sys

@@ -115,7 +115,7 @@ def test_a_programs_own_pool_is_fragmented(run, name, pieces, size):
     assert sum(run["unused"] for run in segment["runs"]) == pin["unused"]
     assert sum(run["bytes"] for run in segment["runs"]) == 1600 * MIB - pin["unused"]
     assert len(segment["runs"]) <= 96
-    assert shown("pin") in profile.text.split(f"by {pieces} blocks")[1].split("vramtrack")[0]
+    assert shown("pin") in profile.text.split(f"in {pieces} blocks")[1].split("vramtrack")[0]
 
 
 def test_scraps_in_a_pool_are_no_fragmentation(run):

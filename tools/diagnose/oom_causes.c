@@ -99,12 +99,11 @@ static bool give_limit(const struct vt_oom_case *c, const char *whose, const cha
     vt_set(c->verdict, "limit",
            json_pack("{so so}", "name", vt_json_text(name), "bytes",
                      vt_json_known(bytes > 0, (int64_t)bytes)));
+    const char *size = bytes > 0 ? vt_format(" at %s", vt_size(bytes)) : "";
+    if (bytes >= c->total / 100)
+        size = vt_format("%s (%.0f%% of the GPU)", size, 100 * bytes / c->total);
     return vt_give_cause(c->verdict, "limit",
-                         vt_format("The GPU had room, but %s is capped%s by %s.", whose,
-                                   bytes > 0 ? vt_format(" at %s (%.0f%% of the GPU)",
-                                                         vt_size(bytes), 100 * bytes / c->total)
-                                             : "",
-                                   name),
+                         vt_format("The GPU had room, but %s is capped%s by %s.", whose, size, name),
                          remedy);
 }
 

@@ -55,7 +55,7 @@ bool vt_preallocates(const json_t *process, const char *pool) {
 
 const char *vt_remedy_for_pieces(const json_t *process, const char *pool) {
     if (vt_equal(pool, "torch") && !vt_torch_has(process, EXPANDABLE ":True"))
-        return vt_format("Try %s, which gives free pages back from between live blocks.",
+        return vt_format("Try %s, which can give back the pages between blocks.",
                          vt_expandable_setting(process));
     if (vt_equal(pool, "jax"))
         return "Try XLA_PYTHON_CLIENT_ALLOCATOR=cuda_async, whose pool needs no one free piece.";
@@ -117,9 +117,15 @@ struct vt_cap vt_cap_of(const json_t *process, const char *pool, double total) {
     return (struct vt_cap){"a limit of its own", false, false, 0};
 }
 
+/* To a size that vt_size shows exactly. */
+static double round_up(double bytes) {
+    double unit = (double)VT_MIB * (bytes > 10000.0 * VT_MIB ? 512 : 1);
+    return unit * (double)(int64_t)((bytes + unit - 1) / unit);
+}
+
 const char *vt_remedy_for_cap(struct vt_cap cap, double wanted, double total) {
     if (!cap.is_fraction)
-        return vt_format("Raise that limit to %s or more.", vt_size(wanted));
+        return vt_format("Raise that limit to %s or more.", vt_size(round_up(wanted)));
     int64_t percent = (int64_t)VT_MIN(100 * wanted / total + 1, 100);
     return vt_format("Raise %s to %.2f or more.", cap.name, (double)percent / 100);
 }

@@ -6,7 +6,7 @@
 #include "report/allocators.h"
 #include "report/ending.h"
 
-enum { HOLDERS = 5, NAMED = 2, PLACE_WIDTH = 56 };
+enum { HOLDERS = 5, NAMED = 2, HOLDER_WIDTH = 70, PIN_WIDTH = 52, LEAST_WIDTH = 24 };
 
 static const json_t *verdict_of(const json_t *failure) {
     return json_object_get(failure, "verdict");
@@ -67,26 +67,29 @@ static double sum_over(const struct vt_row *row, const struct listed *listed) {
     return sum;
 }
 
-static bool is_seen_into(const struct scene *scene, const char *pool) {
+static bool is_seen_into(const struct scene *scene, const json_t *site) {
+    const char *pool = vt_pool_name(site);
     VT_EACH(entry, scene->verdict, "pools")
         if (vt_is(entry, "name", pool))
             return true;
-    return pool && !vt_known(scene->verdict, "pools") &&
-           vt_figure(scene->device, scene->instant, "tensors") > 0;
+    bool unlisted = !pool || !vt_known(scene->verdict, "pools");
+    return unlisted && vt_is_pool(site) && vt_figure(scene->device, scene->instant, "tensors") > 0;
 }
 
 /* A pool that we see into is shown as its blocks and its unused part, and not as its segments. */
 static double held_by(const json_t *process, const json_t *site, const void *context) {
     const struct scene *scene = context;
     enum vt_kind kind = vt_kind_of(site);
-    if ((!vt_kind_in_sum(kind) && kind != VT_TENSORS) || is_seen_into(scene, vt_pool_name(site)))
+    if ((!vt_kind_in_sum(kind) && kind != VT_TENSORS) || is_seen_into(scene, site))
         return 0;
     return vt_real(site, vt_equal(scene->instant, "oom") ? "at_oom" : "at_last_oom") -
            listed_for(process, site, &(struct listed){scene->verdict, "held_over", "bytes"});
 }
 
-static const char *place_of(const struct vt_row *row) {
-    const char *line = vt_row_line(row), *text = vt_row_text(row, PLACE_WIDTH);
+/* With its line, in about `width` columns. */
+static const char *place_of(const struct vt_row *row, int width) {
+    const char *line = vt_row_line(row);
+    const char *text = vt_row_text(row, VT_MAX(width - vt_width(vt_printable(line)) - 3, LEAST_WIDTH));
     return *line ? vt_format("%s (%s)", text, line) : text;
 }
 
@@ -106,9 +109,11 @@ static void add_rows(struct holders *holders, struct vt_rows rows, const char *r
         bool grows = false;
         for (const struct vt_part *part = row->parts; part; part = part->next)
             grows |= vt_grown(part->site) > 0;
+        const char *allocator = vt_allocator_name(row->site);
+        const char *tail = vt_or(remark, grows ? ", growing" : "");
         holders->at[holders->count++] = (struct holder){
-            row->bytes, row->kind,
-            vt_format("%s%s", place_of(row), vt_or(remark, grows ? ", growing" : ""))};
+            row->bytes, allocator ? vt_allocator_row(allocator)->blocks : row->kind,
+            vt_format("%s%s", place_of(row, HOLDER_WIDTH - (int)strlen(tail)), tail)};
     }
 }
 
@@ -124,7 +129,7 @@ static struct holders holders_in(const struct scene *scene) {
     size_t most = rows.count + left.count + vt_length(scene->verdict, "pools") + 1;
     struct holders holders = {vt_keep(most * sizeof *holders.at), 0};
     add_rows(&holders, rows, NULL);
-    add_rows(&holders, left, ", left from the failed attempt");
+    add_rows(&holders, left, ", left over");
     double unused = vt_figure(scene->verdict, "sizes", "unused") -
                     vt_figure(scene->device, scene->instant, "pool_cache");
     VT_EACH(pool, scene->verdict, "pools") {
@@ -194,9 +199,8 @@ static void show_pins(const struct vt_view *view, const struct scene *scene) {
         int64_t blocks = (int64_t)VT_MIN(
             sum_over(row, &(struct listed){scene->verdict, "pins", "blocks"}), 1e15);
         VT_ROW(&table, "", vt_size(row->bytes),
-               vt_format("by %lld block%s, %s in all", (long long)blocks, vt_plural(blocks),
-                         vt_size(sum_over(row, &(struct listed){scene->verdict, "pins", "bytes"}))),
-               place_of(row));
+               vt_format("by %s in %lld block%s", vt_size(sum_over(row, &(struct listed){scene->verdict, "pins", "bytes"})), (long long)blocks, vt_plural(blocks)),
+               place_of(row, PIN_WIDTH));
     }
     vt_table_print(view->out, &table);
 }
@@ -227,7 +231,7 @@ static void show_growth(const struct vt_view *view, const struct scene *scene) {
     struct vt_rows rows = rows_by(scene, grown_by, scene);
     const char *text = "";
     for (size_t i = 0; i < VT_MIN(rows.count, NAMED); i++)
-        text = vt_format("%s%s%s, by %s", text, i ? "; " : "", place_of(rows.rows[i]),
+        text = vt_format("%s%s%s, by %s", text, i ? "; " : "", place_of(rows.rows[i], HOLDER_WIDTH),
                          vt_size(rows.rows[i]->bytes));
     if (rows.count)
         vt_paragraph(view->out, vt_format("It kept growing at %s%s.", text,
