@@ -57,7 +57,7 @@ static void drop_pool_if_uncached(struct vt_conversion *conversion) {
             continue;
         VT_EACH(site, conversion->process, "sites")
             if (vt_is(site, "pool", "torch"))
-                json_object_del(site, "pool");
+                vt_set(site, "pool", json_null());
     }
 }
 
