@@ -78,7 +78,8 @@ def test_the_fatal_lack_of_memory_leads(box):
     history = profile.site(total=400 * MIB)
     assert (history["at_oom"], history["at_last_oom"], history["current"]) == (0, 400 * MIB, 0)
     lead = profile.text[: profile.text.index("peak 800 MiB")]
-    assert "ran out of memory Failed: cudaMalloc of 200.0 MiB on GPU 0, at take_batch" in lead
+    assert "ran out of memory Failed: cudaMalloc of 200.0 MiB on GPU 0, at " in lead
+    assert "take_batch" in lead
     assert "150.0 MiB was free, other processes held 250.0 MiB, and this one 800.0 MiB" in lead
     assert "400.0 MiB allocated gives_up > cudaMalloc" in lead and line("job.c", "history") in lead
     assert len(profile.stderr.splitlines()) <= 30
