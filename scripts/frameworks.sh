@@ -61,7 +61,8 @@ need_framework() (
     specs=$(cat "$requirements" && echo "${libraries[*]}")
     lock "with-$1"
     [ "$(cat "$folder/specs" 2>/dev/null)" != "$specs" ] || return 0
-    need_venv
+    # Triton and CuPy's module are compiled against Python's headers.
+    together need_venv "need_packages build-essential python3-dev"
     echo "Installing $1 into .deps/with-$1..." >&2
     "$VENV/bin/uv" venv --quiet --clear --python 3.11 "$folder"
     "$VENV/bin/uv" pip install --quiet --no-deps --python "$folder/bin/python" -r "$requirements"
@@ -71,6 +72,10 @@ need_framework() (
     "$folder/bin/python" tests/sim/math/imports.py "$folder" "${libraries[@]}"
     echo "$specs" >"$folder/specs"
 )
+
+need_frameworks() {
+    together "${FRAMEWORKS[@]/#/need_framework }"
+}
 
 # use_xla FOLDER: XLA really compiles its kernels, but cannot time them to choose among them.
 use_xla() {

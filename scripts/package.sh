@@ -20,7 +20,7 @@ mkdir -p "$folder/python"
 mapfile -t programs < <(find build/tests/gpu -maxdepth 1 -type f -executable ! -name 'first_*')
 cp --parents "${programs[@]}" build/tests/programs/list_hooks tests/conftest.py \
     tests/e2e/{harness,hook_table}.py tests/e2e/scenarios/lookups.py tests/gpu/*.py \
-    tests/gpu/programs/*.* tools/python/vramtrack/*.py "$folder"
+    tests/frameworks/{catalog.py,scenarios/*.py} tests/gpu/programs/*.* tools/python/vramtrack/*.py "$folder"
 
 # pytest is pure Python. The last three are for 3.10.
 .deps/venv/bin/python - "$folder/python" pytest pluggy iniconfig packaging pygments \
@@ -43,14 +43,15 @@ addopts = -v -ra --tb=short -p no:cacheprovider
 END
 cat >"$folder/run" <<'END'
 #!/bin/sh
-# Runs vramtrack's GPU tests. Arguments go to pytest; PYTHON names the Python that has PyTorch.
+# Runs vramtrack's GPU tests. See run --help.
+RESULTS=$(realpath -m "${RESULTS:-vramtrack-gpu-results}")
 cd "$(dirname "$(readlink -f "$0")")" || exit
-if ! nvidia-smi --query-gpu=uuid,memory.used --format=csv,noheader,nounits >/dev/null 2>&1; then
+if [ "${1:-}" != --help ] && ! nvidia-smi --query-gpu=uuid,memory.used --format=csv,noheader,nounits >/dev/null 2>&1; then
     echo "nvidia-smi finds no GPU, so nothing was tested." >&2
     exit 3
 fi
-PYTHONPATH=$PWD/python PYTHONDONTWRITEBYTECODE=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
-    exec "${PYTHON:-python3}" -m pytest "$@"
+export RESULTS PYTHONPATH="$PWD/python${PYTHONPATH:+:$PYTHONPATH}" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+exec "${PYTHON:-python3}" -B tests/gpu/pieces.py "$@"
 END
 chmod +x "$folder/run"
 echo "Packed $(du -sm "$folder" | cut -f1) MiB. On a machine with a GPU, run: $1/run"

@@ -1,14 +1,18 @@
 import functools
 import os
 import subprocess
+import sys
 
 import pytest
 
 pytest.register_assert_rewrite("machine")
 
+import table  # noqa: E402
 from machine import Gpu, nvidia_smi  # noqa: E402
 
-from harness import COMMAND  # noqa: E402
+from harness import COMMAND, ROOT  # noqa: E402
+
+sys.path.append(str(ROOT / "tests/frameworks"))
 
 
 @functools.cache
@@ -23,6 +27,11 @@ def pytest_runtest_setup():
         pytest.skip("GPU tests disturb one another: run them with ./dev test -n0 tests/gpu")
 
 
+def pytest_runtest_logreport(report):
+    if os.environ.get("RESULTS") and (report.when == "call" or not report.passed):
+        table.add(os.environ["RESULTS"], report)
+
+
 @pytest.fixture(scope="session")
 def gpu_uuid():
     command = [COMMAND, "gpus", "--pick", "5GiB"]
@@ -32,8 +41,8 @@ def gpu_uuid():
 
 
 @pytest.fixture
-def gpu(box, gpu_uuid):
-    return Gpu(box, gpu_uuid)
+def gpu(box, gpu_uuid, record_property):
+    return Gpu(box, gpu_uuid, record_property)
 
 
 @pytest.fixture(params=["static", "shared"])

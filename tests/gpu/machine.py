@@ -1,8 +1,10 @@
 """Runs a program behind the library on this machine's GPU, and asks nvidia-smi when it holds."""
 
+import ctypes
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import threading
@@ -29,6 +31,21 @@ def nvidia_smi(query):
     return [[cell.strip() for cell in line.split(",")] for line in lines]
 
 
+def reading_microseconds(uuid):
+    """The median time of the NVML call that vramtrack measures with. None if NVML refuses it."""
+    nvml, device = ctypes.CDLL("libnvidia-ml.so.1"), ctypes.c_void_p()
+    if nvml.nvmlInit_v2():
+        return None
+    failed, times = nvml.nvmlDeviceGetHandleByUUID(uuid.encode(), ctypes.byref(device)), []
+    records = ctypes.create_string_buffer(1024 * 24)  # of nvmlProcessInfo_v2_t
+    while not failed and len(times) < 21:
+        count, start = ctypes.c_uint(1024), time.perf_counter()
+        failed = nvml.nvmlDeviceGetComputeRunningProcesses_v2(device, ctypes.byref(count), records)
+        times.append(time.perf_counter() - start)
+    nvml.nvmlShutdown()
+    return None if failed else round(statistics.median(times) * 1e6)
+
+
 def library_path():
     """The user's own, and then wherever a toolkit or pip has put NVIDIA's libraries."""
     toolkit = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
@@ -53,6 +70,8 @@ class Hold:
     sites: list
     shown: int
     by_process: bool
+    most: dict
+    pid: int
 
     def check(self):
         explained = self.current["footprint"] - (self.current["unexplained"] or 0)
@@ -89,8 +108,11 @@ class Run(Profile):
 
 
 class Gpu:
-    def __init__(self, box, uuid):
+    """`record(name, value)` fills a cell of the test's row in table.py's table."""
+
+    def __init__(self, box, uuid, record):
         self.box = box
+        self.record = record
         self.uuid = uuid
         self.settings = {
             "CUDA_VISIBLE_DEVICES": uuid,
@@ -105,22 +127,33 @@ class Gpu:
         rows = dict(nvidia_smi("--query-gpu=uuid,memory.used"))
         return int(rows[self.uuid]) * MIB if rows.get(self.uuid, "").isdigit() else None
 
+    def _files_of(self, pid):
+        return self.box.files(f"vramtrack.*.{pid}[!0-9]*")
+
     def _look(self, pid, used_before):
         rows = nvidia_smi("--query-compute-apps=pid,used_memory")
         ours = sum(int(size) * MIB for who, size in rows if who == str(pid) and size.isdigit())
         if not ours and used_before is None:
             pytest.skip("nvidia-smi has no figure here for the process or for the GPU")
         shown = ours or self.used() - used_before
-        [ledger] = self.box.files("vramtrack.*.ledger")
+        [ledger] = self._files_of(pid)
         deadline = time.monotonic() + 10
         while True:  # the sampler may not have seen the last change yet
             report = self.box.command("report", ledger, "--format", "json").stdout
             [process] = json.loads(report)["processes"]
-            current = process["devices"][0]["current"]
+            device = process["devices"][0]
+            current = device["current"]
             if not ours or abs(current["footprint"] - shown) <= MIB or time.monotonic() > deadline:
                 break
             time.sleep(0.1)
-        return Hold(current, process["sites"], shown, by_process=bool(ours))
+        major, minor = divmod(process["driver_version"] // 10, 100)
+        self.record("gpu", f"{device['name']}, with a driver for CUDA {major}.{minor}")
+        self.record("footprint", current["footprint"])
+        self.record("shown", shown)
+        self.record("whole_gpu", not ours)
+        self.record("unexplained", current["unexplained"])
+        self.record("reading", reading_microseconds(self.uuid))
+        return Hold(current, process["sites"], shown, bool(ours), device["max"], pid)
 
     def _follow(self, program, used_before):
         lines, holds = [], []
@@ -128,9 +161,10 @@ class Gpu:
         watchdog.start()
         try:
             for line in program.stdout:
-                lines.append(line)
-                if line == "hold\n":
-                    holds.append(self._look(program.pid, used_before))
+                if not line.startswith("hold"):
+                    lines.append(line)
+                else:  # It may name one of the program's children.
+                    holds.append(self._look(int(line[4:].strip() or program.pid), used_before))
                     print("nvidia-smi:", holds[-1].shown, "vramtrack:", holds[-1].current)
                     print(file=program.stdin, flush=True)
             program.wait()
@@ -159,7 +193,7 @@ class Gpu:
         if "error while loading shared libraries" in stderr:
             pytest.skip(stderr.split("libraries: ")[1].split(":")[0] + " is not on this machine")
         assert program.returncode == status, stderr
-        [path] = self.box.files("vramtrack.*")
+        [path] = self._files_of(holds[-1].pid if holds else program.pid)
         if path.suffix != ".json":
             self.box.command("report", path, "--format", "json", "-o", "report.json")
             path = self.box.path / "report.json"

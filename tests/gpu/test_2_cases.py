@@ -40,7 +40,7 @@ def test_case_1_a_tiny_array(case):
 
 def test_case_1_with_eager_loading(case):
     run = case("tiny_array", CUDA_MODULE_LOADING="EAGER")
-    assert run.advice == ["eager_loading"] and "CUDA_MODULE_LOADING=LAZY" in run.text
+    assert run.process["module_loading"] == "eager" and "eager_context" in run.notes
     run.adds_up()
 
 

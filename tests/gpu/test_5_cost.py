@@ -30,5 +30,7 @@ def test_cost(box, gpu, capsys, case, count, batch):
     rounds = [(nanoseconds(), nanoseconds(LD_PRELOAD=LIBRARY)) for _ in range(ROUNDS)]
     plain, tracked = map(min, zip(*rounds))
     assert len(box.files("*.ledger")) == ROUNDS
+    cost = f"{plain:.0f} ns, {tracked - plain:+.0f} ns with vramtrack"
+    gpu.record("remark", cost)
     with capsys.disabled():
-        print(f"\n{case} {count}: {plain:.0f} ns, {tracked - plain:+.0f} ns with vramtrack")
+        print(f"\n{case} {count}: {cost}")

@@ -78,12 +78,17 @@ FORWARD(cudaSimLaunch, (const char *image, const char *kernel), launch_by_name(i
 FORWARD(cudaSimLaunchOn, (const char *image, const char *kernel, cudaStream_t stream),
         launch_by_name(image, kernel, stream))
 
-/* What is no registered stub is taken for a kernel of the driver's. */
-static CUresult function_of(CUfunction *out, const void *stub) {
+static struct kernel *kernel_of(const void *stub) {
     struct kernel *kernel;
     pthread_mutex_lock(&kernels_lock);
     HASH_FIND_PTR(kernels, &stub, kernel);
     pthread_mutex_unlock(&kernels_lock);
+    return kernel;
+}
+
+/* What is no registered stub is taken for a kernel of the driver's. */
+static CUresult function_of(CUfunction *out, const void *stub) {
+    struct kernel *kernel = kernel_of(stub);
     *out = (CUfunction)stub;
     if (!kernel)
         return stub ? 0 : INVALID_DEVICE_FUNCTION;
@@ -99,11 +104,15 @@ struct attributes {
     int max_threads, from_registers_on[6];
 };
 
-static CUresult describe(struct attributes *out, CUfunction function) {
-    enum { WHOLE_SIZE = 144, MAX_THREADS = 0, REGISTERS = 4 };
+static CUresult describe(struct attributes *out, CUfunction function, const void *stub) {
+    enum { WHOLE_SIZE = 144, MAX_THREADS = 0, REGISTERS = 4, PTX_VERSION };
     memset(out, 0, WHOLE_SIZE);
     for (int i = 0; i < 6; i++)
         DRIVER(cuFuncGetAttribute)(&out->from_registers_on[i], REGISTERS + i, function);
+    const struct kernel *kernel = kernel_of(stub);
+    int *version = &out->from_registers_on[PTX_VERSION - REGISTERS];
+    if (kernel)
+        *version = rt_architecture(kernel->image->text, *version);
     return DRIVER(cuFuncGetAttribute)(&out->max_threads, MAX_THREADS, function);
 }
 
@@ -124,7 +133,7 @@ LAUNCHES(cudaLaunchKernel)
 LAUNCHES(cudaLaunchCooperativeKernel)
 LAUNCHES(__cudaLaunchKernel)
 ON_KERNEL(cudaLaunchKernelExC, (const struct configuration *how, const void *stub), start(function, how->stream))
-ON_KERNEL(cudaFuncGetAttributes, (struct attributes *out, const void *stub), describe(out, function))
+ON_KERNEL(cudaFuncGetAttributes, (struct attributes *out, const void *stub), describe(out, function, stub))
 ON_KERNEL(cudaFuncSetAttribute, (const void *stub, int attribute, int value), DRIVER(cuFuncSetAttribute)(function, attribute, value))
 ON_KERNEL(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int *out, const void *stub, int block, size_t shared), DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)(out, function, block, shared))
 ON_KERNEL(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, (int *out, const void *stub, int block, size_t shared), DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)(out, function, block, shared))

@@ -46,6 +46,9 @@ cudaError_t rt_note(cudaError_t result); /* keeps a failure for cudaGetLastError
 /* Images are loaded when the first context is made, or at the first call after they register. */
 void rt_load_images(void);
 
+/* Of the architectures in an image from nvcc, the one that a GPU of `capability` would run. */
+int rt_architecture(const void *image, int capability);
+
 #pragma GCC visibility pop
 
 /* `volatile` prevents a tail call, since the real entry points are frames of their own too. */
