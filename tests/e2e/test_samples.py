@@ -43,5 +43,6 @@ def test_a_stored_baseline_still_knows_its_sites(box):
     profile = box.run(sys.executable, "sample.py", SIM_CARD=1200 * MIB)
     status, verdict = judged(box, profile.path, "--baseline", baseline)
     assert status == 1 and len(verdict["checks"]) == 2
-    for check in verdict["checks"]:
-        assert [(s["value"], s["baseline"]) for s in check["sites"]] == [(120 * MIB, 100 * MIB)]
+    grown = [[(s["value"], s["baseline"]) for s in check["sites"]] for check in verdict["checks"]]
+    # The tensor has its line, and the segments are one row.
+    assert sorted(grown) == [[(120 * MIB, 100 * MIB)], [(520 * MIB, 500 * MIB)]]

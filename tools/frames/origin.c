@@ -47,6 +47,7 @@ static const struct known entries[] = {
 static const char *const foreign_sources[] = {
     "/usr/include/", "/include/c++/", "/cuda_runtime", "/include/crt/", "/include/cuda/",
     "/include/cccl/", "/include/thrust/", "/include/cub/", "/site-packages/", ".stub.c",
+    "/include/vramtrack.h",
 };
 
 static const char *const foreign_functions[] = {

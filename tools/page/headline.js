@@ -39,7 +39,8 @@ function showFacts(subject) {
   const { max, current } = figuresOf(subject);
   const [figure, ...beside] = figureNames(subject);
   const here = process.sites.filter((site) => site.device === (device?.ordinal ?? null));
-  const leaks = here.filter((site) => site.kind === "allocated" && !site.row.pool);
+  // The command has set `leaked` to 0 wherever it does not count, as in a pool.
+  const leaks = here.filter((site) => site.leaked > 0 || (site.kind === "allocated" && !site.row.pool));
   const growth = sum(here, (site) => site.grown);
   const titles = { managed: "Managed, apart", imported: "Imported, apart", pinned: "Pinned" };
   const facts = [
@@ -48,6 +49,7 @@ function showFacts(subject) {
     figure && current && [process.complete ? "At exit" : "Last seen", size(current[figure])],
     leaks.length > 0 && ["Leaked", size(leaks.some((site) => site.leaked == null) ? null : sum(leaks, (site) => site.leaked))],
     growth > 0 && ["Growth", span("alarm", signedSize(growth)), "What rising floors gained after the warm-up"],
+    growth > 0 && device?.full_in_s > 0 && ["GPU full in", time(device.full_in_s * 1e6), "At that rate, if no other process uses it"],
     device?.total > 0 && ["Of the GPU", `${share(device.peak.footprint, device.total)} of ${size(device.total)}`],
     !device && max.rss > 0 && ["Peak RSS", size(max.rss)],
     process.timeline && ["Time tracked", time(process.timeline.duration_us)],

@@ -259,10 +259,23 @@ const char *vt_calls_text(const json_t *process, const json_t *item, int width) 
     return vt_naming_text(vt_naming_of(process, item), vt_shown_operator(item), width);
 }
 
+static const char *with_line(const char *text, const json_t *frame) {
+    return *vt_frame_line(frame) ? vt_format("%s (%s)", text, vt_frame_line(frame)) : text;
+}
+
+/* Of a call that failed in a wrapper, the line itself matters as much as whom it was for. */
 const char *vt_place_text(const json_t *process, const json_t *item) {
-    const char *calls = vt_calls_text(process, item, 80);
-    const char *line = vt_frame_line(vt_headline_frame(process, item));
-    return *line ? vt_format("%s (%s)", calls, line) : calls;
+    enum { WIDTH = 80 };
+    struct vt_naming naming = vt_naming_of(process, item);
+    const json_t *failed = vt_known(item, "error") ? vt_stored_headline(process, item) : NULL;
+    if (!failed || failed == naming.frame || !naming.caller || vt_length(item, "forward") ||
+        vt_frame_role(failed) != VT_ROLE_OWN || vt_frame_is_skipped(failed) ||
+        vt_frame_is_mine(naming.frame))
+        return with_line(vt_naming_text(naming, vt_shown_operator(item), WIDTH), naming.frame);
+    const char *call = chain(vt_readable_frame(failed),
+                             vt_or(vt_string(item, "entry"), vt_string(item, "api")), WIDTH);
+    return vt_format("%s, for %s", with_line(call, failed),
+                     with_line(chain(naming.caller, NULL, WIDTH), naming.frame));
 }
 
 const char *vt_shown_owner(const json_t *process, const json_t *item) {

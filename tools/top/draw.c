@@ -3,7 +3,7 @@
 #include "export/export.h"
 #include "report/allocators.h"
 #include "top/top.h"
-#include "view/parts.h"
+#include "view/leaks.h"
 #include "vramtrack/timeline.h"
 
 enum { GROWING_ROWS = 4, LISTED_SUBJECTS = 5, WHERE_WIDTH = 90 };
@@ -136,6 +136,17 @@ static const char *open_phases(const struct vt_ledger *ledger) {
     return text;
 }
 
+/* This is judged over the whole run, and the list of growing rows only over the last minute. */
+static void draw_growth(struct drawing *drawing) {
+    struct vt_member member = {drawing->watch->names.process, drawing->device, NULL, NULL};
+    struct vt_growth_lines growth =
+        vt_growth_in_brief(&(struct vt_group){.members = &member, .count = 1});
+    if (growth.most)
+        line(drawing, VT_YELLOW, growth.most);
+    if (growth.full && drawing->watch->pid)
+        line(drawing, VT_YELLOW, growth.full);
+}
+
 static void draw_head(struct drawing *drawing) {
     struct vt_subject subject = drawing->top->shown;
     const json_t *figures = figures_of(subject);
@@ -155,6 +166,7 @@ static void draw_head(struct drawing *drawing) {
                                                  : "pinned"));
     draw_kinds(drawing, json_object_get(figures, "current"));
     draw_pools(drawing);
+    draw_growth(drawing);
 
     const struct vt_ledger *ledger = &drawing->watch->ledger;
     const char *phases = open_phases(ledger);

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "diagnose/growth.h"
 #include "ledger/live.h"
 #include "report/split.h"
 #include "top/find.h"
@@ -158,11 +159,25 @@ struct vt_row vt_watch_row(const struct vt_watch *watch, const struct vt_live_ro
     return row;
 }
 
+static void find_growth(const struct vt_watch *watch) {
+    struct vt_past *past = vt_past_open(&watch->ledger);
+    struct vt_site_pair *pairs = vt_checked(calloc(watch->site_count + 1, sizeof *pairs));
+    size_t count = 0;
+    for (size_t i = 0; i < watch->site_count; i++)
+        if (watch->sites[i].json)
+            pairs[count++] = (struct vt_site_pair){record_of(watch, i), watch->sites[i].json};
+    if (past)
+        vt_find_growth(past, pairs, count);
+    free(pairs);
+    vt_past_close(past);
+}
+
 void vt_watch_gather(struct vt_watch *watch, enum vt_by by) {
     if (name_sites(watch) || by != watch->by) {
         watch->by = by;
         make_rows(watch);
     }
+    find_growth(watch);
     for (struct vt_live_row *row = watch->rows; row; row = row->hh.next)
         *row = (struct vt_live_row){.device = row->device, .kind = row->kind, .hh = row->hh};
     for (size_t i = 0; i < watch->site_count; i++) {

@@ -5,7 +5,7 @@
 #include "report/account.h"
 #include "view/parts.h"
 
-enum { CALLS_WIDTH = 44, OWNER_WIDTH = 16, LINE_WIDTH = 24 };
+enum { LEAST_NAME = 30, MOST_NAME = 60, OWNER_WIDTH = 16, TIGHT_OWNER = 13, LINE_WIDTH = 24 };
 
 /* What a wide terminal has beyond the usual screen. */
 static int spare_width(void) {
@@ -22,16 +22,6 @@ const char *vt_share(double bytes, double whole) {
 static const char *line_of(const struct vt_row *row) {
     const char *line = vt_row_line(row);
     return vt_width(line) > LINE_WIDTH + spare_width() / 2 ? vt_basename(line) : line;
-}
-
-static const char *owner_of(const struct vt_row *row) {
-    return vt_shorten(vt_or(row->owner, "several"), OWNER_WIDTH);
-}
-
-/* Without a line, the name runs on into that column. */
-static const char *name_of(const struct vt_row *row, enum vt_by by) {
-    return vt_row_name(row, by,
-                       CALLS_WIDTH + spare_width() / 2 + (*vt_row_line(row) ? 0 : LINE_WIDTH / 2));
 }
 
 static const char *counted(const struct vt_row *row) {
@@ -52,7 +42,12 @@ struct layout {
     bool tensors; /* it has their columns */
     bool owners;  /* its tensors have several */
     bool gains;
+    int name_width, owner_width, line_width;
 };
+
+static const char *owner_of(const struct layout *layout, const struct vt_row *row) {
+    return vt_shorten(vt_printable(vt_or(row->owner, "several")), layout->owner_width);
+}
 
 static const char *amount(const struct layout *layout, double bytes) {
     return layout->gains ? vt_signed_size(bytes) : vt_size(bytes);
@@ -75,20 +70,47 @@ static const char *size_of(const struct layout *layout, const struct vt_row *row
 
 static void add_row(struct layout *layout, const struct vt_row *row) {
     const char *part = row->unknown ? "" : share_of(layout, row->bytes);
-    const char *name = name_of(row, layout->by);
-    const char *line = layout->by == VT_BY_SITE ? line_of(row) : NULL;
+    const char *line = layout->by == VT_BY_SITE ? line_of(row) : "";
+    /* Without a line, the name runs on into that column. */
+    const char *name =
+        vt_row_name(row, layout->by, layout->name_width + (*line ? 0 : layout->line_width));
     const char *total = vt_size(row->total), *calls = vt_format("%lld", (long long)row->calls);
     if (layout->owners)
-        VT_ROW(&layout->table, size_of(layout, row), part, total, calls, owner_of(row), name, line);
+        VT_ROW(&layout->table, size_of(layout, row), part, total, calls, owner_of(layout, row),
+               name, line);
     else if (layout->tensors)
         VT_ROW(&layout->table, size_of(layout, row), part, total, calls, name, line);
     else if (layout->by == VT_BY_SITE)
-        VT_ROW(&layout->table, size_of(layout, row), part, counted(row), owner_of(row), name, line);
+        VT_ROW(&layout->table, size_of(layout, row), part, counted(row), owner_of(layout, row),
+               name, line);
     else
         VT_ROW(&layout->table, size_of(layout, row), part, vt_or(row->kind, "several"),
-               owner_of(row), layout->by > VT_BY_KIND ? name : NULL);
+               owner_of(layout, row), layout->by > VT_BY_KIND ? name : NULL);
     vt_table_style(&layout->table, 0, VT_BOLD);
     vt_table_style(&layout->table, 2, layout->tensors ? VT_PLAIN : vt_kind_style(row->kind));
+}
+
+/* Names get the room that the other columns leave, or all they may need if more was asked for. */
+static void share_width(const struct vt_view *view, struct layout *layout, struct vt_row **rows,
+                        size_t count) {
+    enum { GAP = 2, SIZES = 2 * GAP + 10 + 5, COUNTS = 2 * GAP + 10 + 5 };
+    int kinds = 0, owners = 0;
+    for (size_t i = 0; i < count; i++) {
+        kinds = VT_MAX(kinds, GAP + vt_width(vt_printable(counted(rows[i]))));
+        owners = VT_MAX(owners, vt_width(vt_printable(vt_or(rows[i]->owner, "several"))));
+        if (layout->by == VT_BY_SITE && *line_of(rows[i]))
+            layout->line_width =
+                VT_MAX(layout->line_width, GAP + vt_width(vt_printable(line_of(rows[i]))));
+    }
+    int room =
+        vt_screen_width() - SIZES - (layout->tensors ? COUNTS : kinds) - GAP - layout->line_width;
+    if (view->options.top || view->options.stacks)
+        room = VT_MAX(room, MOST_NAME + GAP + OWNER_WIDTH);
+    bool tight = room - GAP - VT_MIN(owners, OWNER_WIDTH) < LEAST_NAME;
+    layout->owner_width = tight ? TIGHT_OWNER : OWNER_WIDTH;
+    if (layout->owners || !layout->tensors)
+        room -= GAP + VT_MIN(owners, layout->owner_width);
+    layout->name_width = VT_MAX(room, LEAST_NAME);
 }
 
 /* Returns how many lines it added, apart from stacks. */
@@ -96,6 +118,7 @@ static size_t add_rows(const struct vt_view *view, struct layout *layout, struct
     size_t shown = rows.count == view->top + 1 && !view->options.top
                        ? rows.count
                        : VT_MIN(rows.count, view->top);
+    share_width(view, layout, rows.rows, shown);
     for (size_t i = 0; i < shown; i++) {
         add_row(layout, rows.rows[i]);
         if (view->options.stacks)

@@ -1,2 +1,0 @@
-#include "report/rows.h"
-#include "view/text.h"
