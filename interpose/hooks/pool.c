@@ -2,6 +2,7 @@
 #include "base/driver.h"
 #include "call/contexts.h"
 #include "hooks/hooks.h"
+#include "ledger/pooled_tensors.h"
 #include "meter/pools.h"
 
 static VT_PER_PROCESS bool any_pool;
@@ -165,6 +166,7 @@ void vt_pool_allocated(struct vt_call *call, struct vt_pool_request request, CUd
         if (pool && pool->cache_site)
             note_block(pool, block, request.may_grow);
         vt_block_index(block);
+        vt_pooled_tensor_add(block);
         vt_commit(block->site->account);
     }
     vt_unlock();

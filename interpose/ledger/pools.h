@@ -6,7 +6,7 @@
 #ifndef VT_LEDGER_POOLS_H
 #define VT_LEDGER_POOLS_H
 
-#include "ledger/accounts.h"
+#include "ledger/sites.h"
 
 struct vt_pool {
     void *key; /* the driver's handle; NULL for the pool for graphs */

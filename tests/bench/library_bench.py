@@ -32,7 +32,8 @@ EVENTS = BENCH / "events"
 LIBRARIES = [LIBRARY, *(Path(p).resolve() for p in os.environ.get("BESIDE", "").split())]
 FREE_READINGS = {"IDLE_READING_NS": 0}
 
-# From C++, cuCtxGetCurrent takes 6 to 8 ns and cuCtxGetDevice 8 to 10 (NVIDIA/cuda-python#1856, #1959).
+# From C++, cuCtxGetCurrent takes 6 to 8 ns and cuCtxGetDevice 8 to 10
+# (NVIDIA/cuda-python#1856, #1959).
 THREAD_QUESTION_NS = 10
 # Nothing is published for streams or pools. The nearest is cuEventQuery, at 74 to 83 ns (the same).
 OBJECT_QUESTION_NS = 100
@@ -64,7 +65,7 @@ class Cost:
 
 
 def added(*cases: tuple[str, int], **settings: object) -> list[list[Cost]]:
-    """For each library, the cost of each case. All take turns, so that a slow spell hits them alike."""
+    """For each library, the cost of each case. All take turns, to share any slow spell."""
     preloads = [{}, *({"LD_PRELOAD": library} for library in LIBRARIES)]
     runs = [(case, preload) for preload in preloads for case in cases]
     rounds = [
