@@ -6,6 +6,8 @@ target_link_libraries(vramtrack_library PRIVATE vramtrack_headers vramtrack_warn
 # Exceptions pass through hooks. The compiler refers to what unwinding.c defines only as it writes
 # machine code, which is too late for link-time optimization to see.
 target_compile_options(vramtrack_library PRIVATE -fexceptions)
+# Any other model needs __tls_get_addr from ld.so, which may allocate inside a hook.
+target_compile_options(vramtrack_library PRIVATE -ftls-model=initial-exec)
 set_source_files_properties(base/unwinding.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 # Our own references must reach our own hooks, and the exit handler must outlive any dlclose.
 target_link_options(vramtrack_library PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete -Wl,-z,now -Wl,-z,defs
