@@ -221,11 +221,24 @@ nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device, uns
     nvmlReturn_t name(void) {                                                                      \
         return NOT_SUPPORTED;                                                                      \
     }
-UNSUPPORTED(nvmlDeviceGetFieldValues)
 UNSUPPORTED(nvmlDeviceGetGpuFabricInfoV)
 UNSUPPORTED(nvmlDeviceGetNvLinkRemoteDeviceType)
 UNSUPPORTED(nvmlDeviceGetNvLinkRemotePciInfo_v2)
 UNSUPPORTED(nvmlDeviceGetNvLinkState)
+
+/* XLA counts the links with this. Every field is an unsigned 0. */
+struct field {
+    unsigned id, scope;
+    long long time, latency;
+    unsigned type, result;
+    unsigned long long value;
+};
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, struct field *fields) {
+    for (int i = 0; i < count; i++)
+        fields[i] = (struct field){.id = fields[i].id, .scope = fields[i].scope, .type = 1};
+    return device ? 0 : NOT_SUPPORTED;
+}
 
 /* XLA wants to know how fast the bus is. */
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned *generation) {
