@@ -131,8 +131,18 @@ def test_what_a_failed_attempt_left_is_named(run, name):
     assert ("`except` block" in verdict["remedy"]) == name.endswith("except")
 
 
-def test_weights_that_outlived_a_failure_are_not_its_leavings(run):
-    assert verdict_of(run("fails_after_a_set_up_that_went_on"), "full")["held_over"] == []
+@pytest.mark.parametrize(
+    "name", ["fails_after_a_set_up_that_went_on", "retries_after_freeing_all_but_a_workspace"]
+)
+def test_what_is_meant_to_outlive_a_failure_is_not_left_over(run, name):
+    assert verdict_of(run(name), "full")["held_over"] == []
+
+
+def test_a_holder_that_was_growing_is_named(run):
+    profile = run("leaks_until_it_is_full")
+    verdict_of(profile, "full")
+    assert f"{shown('history')}, growing 500.0 MiB" in profile.text
+    assert profile.text.count(", growing") == 1 and "It kept growing at" in profile.text
 
 
 @pytest.mark.parametrize("minor", range(9, 16))

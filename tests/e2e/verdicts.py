@@ -16,7 +16,7 @@ def verdict_of(profile, cause, fatal=True, process=None):
     assert said in profile.text
     assert ("ran out of memory" in profile.text) == fatal
     if fatal:
-        assert profile.text.index(said) < profile.text.index(", GPU 0")
+        assert said in profile.text.split("vramtrack: ")[1]
         assert (verdict["remedy"] or "") in profile.text
     return verdict
 

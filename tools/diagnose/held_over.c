@@ -7,6 +7,10 @@
 #include "diagnose/oom_case.h"
 #include "report/roles.h"
 
+/* Any first attempt also makes a few things that are meant to stay, such as cuBLAS's workspace.
+ * Less than a twentieth of what is allocated is taken for those. */
+enum { LEAST_SHARE = 20 };
+
 /* A stack's frames that tell the user something, outermost first. */
 struct path {
     const json_t **frames;
@@ -80,15 +84,19 @@ static json_int_t attempt_of(const json_t *process, const json_t *failure, const
 
 void vt_find_held_over(const json_t *process, const json_t *failure, json_t *verdict) {
     json_t *list = json_array();
+    double bytes = 0;
     VT_EACH(survivor, verdict, "survivors") {
         struct vt_kept mark = vt_keep_mark();
         json_int_t attempt = attempt_of(process, failure, verdict, survivor);
         vt_keep_release(mark);
+        bytes += attempt >= 0 ? vt_real(survivor, "bytes") : 0;
         if (attempt >= 0)
             json_array_append_new(list,
                                   json_pack("{sI sI sI}", "site", vt_int(survivor, "site"), "bytes",
                                             vt_int(survivor, "bytes"), "failure", attempt));
     }
+    if (bytes < vt_figure(verdict, "figures", "allocated") / LEAST_SHARE)
+        json_array_clear(list);
     json_object_del(verdict, "survivors");
     vt_set(verdict, "held_over", list);
 }

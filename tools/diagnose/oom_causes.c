@@ -102,9 +102,9 @@ static bool give_limit(const struct vt_oom_case *c, const char *whose, const cha
     const char *size = bytes > 0 ? vt_format(" at %s", vt_size(bytes)) : "";
     if (bytes >= c->total / 100)
         size = vt_format("%s (%.0f%% of the GPU)", size, 100 * bytes / c->total);
-    return vt_give_cause(c->verdict, "limit",
-                         vt_format("The GPU had room, but %s is capped%s by %s.", whose, size, name),
-                         remedy);
+    return vt_give_cause(
+        c->verdict, "limit",
+        vt_format("The GPU had room, but %s is capped%s by %s.", whose, size, name), remedy);
 }
 
 /* A pool that refuses without asking the driver has reached a cap of its own. */
@@ -136,72 +136,54 @@ bool vt_cause_limit(const struct vt_oom_case *c) {
                       "Raise that limit.");
 }
 
-/* Unused memory that the request could not have. */
-struct cache {
-    double bytes;
-    const char *whose, *remedy;
+/* Unused memory that the request could not have: all of it, and its largest part. */
+struct caches {
+    double sum, bytes;
     const json_t *pool;
+    const char *where, *remedy;
 };
 
-static struct cache larger(struct cache a, struct cache b, double *sum) {
-    *sum += b.bytes;
-    return b.bytes > a.bytes ? b : a;
+static void weigh(struct caches *caches, double bytes, const json_t *pool, const char *where,
+                  const char *remedy) {
+    caches->sum += bytes;
+    if (bytes > caches->bytes)
+        *caches = (struct caches){caches->sum, bytes, pool, where, remedy};
 }
 
-static struct cache largest_cache(const struct vt_oom_case *c, double *sum) {
-    struct cache cache = larger((struct cache){0},
-                                (struct cache){figure(c, "pool_cache"), "a stream-ordered pool",
-                                               "Call cudaMemPoolTrimTo first, or lower the pool's "
-                                               "release threshold and synchronize.",
-                                               NULL},
-                                sum);
-    VT_EACH(pool, c->verdict, "pools") {
-        const char *name = vt_string(pool, "name"), *whose = name_of(pool);
-        double graphs = vt_real(pool, "of_graphs"), streams = vt_real(pool, "of_other_streams");
-        double rest = VT_MIN(vt_real(pool, "unused"), c->unused) - graphs - streams;
-        cache = larger(
-            cache,
-            (struct cache){graphs, vt_format("the private pools of graphs, in %s,", whose),
-                           VT_SHARE_GRAPH_POOLS ", or delete graphs that are done with.", pool},
-            sum);
-        cache = larger(cache,
-                       (struct cache){streams, vt_format("%s for other streams", whose),
-                                      "A stream cannot use another's free blocks: allocate on "
-                                      "one stream, or free what shares their segments.",
-                                      pool},
-                       sum);
-        if (pool != c->refuser)
-            cache =
-                larger(cache,
-                       (struct cache){rest, whose,
-                                      vt_remedy_for_cache(
-                                          c->process, name,
-                                          c->free + vt_real(pool, "in_empty_segments") >= c->need ||
-                                              !vt_known(pool, "in_empty_segments")),
-                                      pool},
-                       sum);
-        else if (a_piece_fitted(c) && vt_remedy_for_private_pools(name))
-            cache = larger(cache,
-                           (struct cache){rest, vt_format("a private pool in %s", whose),
-                                          vt_remedy_for_private_pools(name), pool},
-                           sum);
+static void weigh_pool(struct caches *caches, const struct vt_oom_case *c, const json_t *pool) {
+    const char *name = vt_string(pool, "name"), *whose = name_of(pool);
+    double graphs = vt_real(pool, "of_graphs"), streams = vt_real(pool, "of_other_streams");
+    double rest = VT_MIN(vt_real(pool, "unused"), c->unused) - graphs - streams;
+    weigh(caches, graphs, pool, vt_format("%s, kept for captured graphs", whose),
+          VT_SHARE_GRAPH_POOLS ", or delete graphs that are done with.");
+    weigh(caches, streams, pool, vt_format("%s, kept for other streams", whose),
+          vt_format("Live blocks pin it there. %s", vt_remedy_for_pieces(c->process, name)));
+    if (pool != c->refuser) {
+        bool in_whole_segments = !vt_known(pool, "in_empty_segments") ||
+                                 c->free + vt_real(pool, "in_empty_segments") >= c->need;
+        weigh(caches, rest, pool, whose, vt_remedy_for_cache(c->process, name, in_whole_segments));
+    } else if (a_piece_fitted(c) && vt_remedy_for_private_pools(name)) {
+        weigh(caches, rest, pool, vt_format("a private part of %s", whose),
+              vt_remedy_for_private_pools(name));
     }
-    return cache;
 }
 
 bool vt_cause_cached(const struct vt_oom_case *c) {
-    double sum = 0;
-    struct cache cache = largest_cache(c, &sum);
-    bool decisive = c->sized ? c->free < c->need && c->free + sum >= c->need
-                             : sum >= VT_MAX(c->free, c->total / LEAST_OTHERS_SHARE);
-    if (!decisive || !is_more_than_scraps(c, sum))
+    struct caches caches = {0};
+    weigh(&caches, figure(c, "pool_cache"), NULL, "a stream-ordered pool",
+          "Synchronize and call cudaMemPoolTrimTo first, or lower the pool's release threshold.");
+    VT_EACH(pool, c->verdict, "pools")
+        weigh_pool(&caches, c, pool);
+    bool decisive = c->sized ? c->free < c->need && c->free + caches.sum >= c->need
+                             : caches.sum >= VT_MAX(c->free, c->total / LEAST_OTHERS_SHARE);
+    if (!decisive || !is_more_than_scraps(c, caches.sum))
         return false;
-    if (cache.pool)
-        blame(c, cache.pool);
+    if (caches.pool)
+        blame(c, caches.pool);
     return vt_give_cause(c->verdict, "cached",
-                         vt_format("This process had room enough, but %s held %s of it, unused.",
-                                   cache.whose, vt_size(cache.bytes)),
-                         cache.remedy);
+                         vt_format("There was room enough, but %s lay unused in %s.",
+                                   vt_size(caches.bytes), caches.where),
+                         caches.remedy);
 }
 
 static bool had_room(const struct vt_oom_case *c) {

@@ -195,6 +195,29 @@ def _set_up():
     assert _is_refused(1000)
 
 
+def retries_after_freeing_all_but_a_workspace():
+    def attempt_with_workspace(mib):
+        _take(8)
+        do("cuMemFree_v2", _take(mib))
+
+    start()
+    _take(1000)
+    try:
+        attempt_with_workspace(1600)
+    except MemoryError:
+        attempt_with_workspace(800)
+
+
+def leaks_until_it_is_full():
+    start()
+    _take(500)
+    while True:
+        batch = _take(100)
+        _take(10)  # @history
+        _launch(3)
+        do("cuMemFree_v2", batch)
+
+
 def fails_after_a_set_up_that_went_on():
     start()
     _set_up()

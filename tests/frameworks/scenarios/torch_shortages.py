@@ -72,6 +72,20 @@ def cache_and_library():
         raise MemoryError
 
 
+def streams():
+    with torch.cuda.stream(torch.cuda.Stream()):
+        take(1400)
+        kept = take(2)
+    return kept, take(800)
+
+
+def mem_pool():
+    pool = torch.cuda.MemPool(use_on_oom=FIXED)
+    with torch.cuda.use_mem_pool(pool):
+        take(1200)
+    take(800)
+
+
 def graphs():
     shared = torch.cuda.graph_pool_handle() if FIXED else None
     kept = [torch.cuda.CUDAGraph() for _ in range(3)]
