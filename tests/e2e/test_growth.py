@@ -159,6 +159,7 @@ def test_a_pool_and_what_is_left_in_it_are_not_leaked(box):
     "text",
     [
         b"leak:make_block\n",
+        b"# known\rleak:make_block\r",
         b"\xef\xbb\xbf# known\r\n\r\n  leak:^make_b*k$  \r\nleak:absent",
         "leak:make_block\r\n".encode("utf-16"),
     ],

@@ -25,6 +25,15 @@ def test_sharing_the_weights_saves_what_the_advice_promised(box):
     assert not advice_in(shared.report, "same_weights")
 
 
+def test_the_worker_that_finds_no_room_is_told_of_its_siblings(box):
+    profile = box.run(WORKERS, "one_too_many", SIM_CARD=8192 * MIB)
+    [failure] = [item for process in profile.report["processes"] for item in process["failures"]]
+    assert failure["verdict"]["cause"] == "neighbours"
+    assert "other processes held 7600.0 MiB" in profile.text
+    assert "4 processes on one GPU each load 1600.0 MiB, at load_model" in profile.text
+    assert "Nothing was allocated or launched" not in profile.text
+
+
 @pytest.mark.parametrize("scenario", ["other_models", "other_gpus", "in_turn"])
 def test_look_alikes_get_no_advice(box, scenario):
     report = box.run(WORKERS, scenario, SIM_DEVICES=4).report
@@ -38,7 +47,7 @@ def test_workers_that_outlive_their_parent_are_named(box):
         os.kill(pid, signal.SIGKILL)
     [advice] = advice_in(profile.report, "orphan_workers")
     assert advice["saves"] == (4 * 300 + 1600 + 1700 + 1800 + 1900) * MIB
-    assert "4 processes outlived the program and still held 8200.0 MiB" in profile.text
+    assert "4 processes outlived the program and still held 8200 MiB" in profile.text
     assert all(str(pid) in advice["text"] for pid in pids) and "load_model" in advice["text"]
-    assert "died" not in profile.text and "normal" not in profile.text
+    assert "died" not in profile.text and "4 of the processes were still running" in profile.text
     assert judged(box, "report.json", "--max-allocated", "5GiB", "--allow", "deaths")[0] == 3

@@ -31,11 +31,22 @@ static void share(int number) {
         same(number);
 }
 
+/* Each process has its own simulator, which must be told what the earlier workers hold. */
+static void crowded(int number) {
+    CUdeviceptr weights;
+    sim_neighbour(0, (int64_t)((size_t)number * 1900 * MIB));
+    if (number < WORKERS)
+        same(number);
+    else if (cuMemAlloc_v2(&weights, 1600 * MIB))
+        exit(1);
+}
+
 static void on_own_gpu(int number) {
     same(number);
 }
 
-/* Returns once the worker has loaded. It ends when `stop` is closed, or else after a minute. */
+/* Returns once the worker has loaded or died. It ends when `stop` is closed, or else after a
+ * minute. */
 static void start_worker(void (*load)(int), int number, const int *stop) {
     int ready[2];
     char byte = 0;
@@ -54,7 +65,8 @@ static void start_worker(void (*load)(int), int number, const int *stop) {
         }
         exit(0);
     }
-    EXPECT(read(ready[0], &byte, 1) == 1);
+    close(ready[1]);
+    EXPECT(read(ready[0], &byte, 1) >= 0);
 }
 
 static void run_workers(void (*load)(int), int count) {
@@ -69,6 +81,10 @@ static void run_workers(void (*load)(int), int count) {
 
 static void copies(void) {
     run_workers(same, WORKERS);
+}
+
+static void one_too_many(void) {
+    run_workers(crowded, WORKERS + 1);
 }
 
 static void shared(void) {
@@ -93,5 +109,5 @@ static void orphans(void) {
         start_worker(different, number, NULL);
 }
 
-MAIN(SCENARIO(copies), SCENARIO(shared), SCENARIO(other_models), SCENARIO(other_gpus),
-     SCENARIO(in_turn), SCENARIO(orphans))
+MAIN(SCENARIO(copies), SCENARIO(one_too_many), SCENARIO(shared), SCENARIO(other_models),
+     SCENARIO(other_gpus), SCENARIO(in_turn), SCENARIO(orphans))

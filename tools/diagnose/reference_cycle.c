@@ -29,10 +29,11 @@ static const char *say(const struct vt_evidence *e) {
     return vt_format(
         "A reference cycle keeps the tensors of %s until Python's garbage collector comes: it "
         "freed "
-        "%lld of them in %lld burst%s of up to %s. Break the cycle (an object that holds its own "
+        "%lld of them in %lld burst%s %s. Break the cycle (an object that holds its own "
         "method, a closure or an exception) with weakref or del, to save %s.%s",
         vt_evidence_place(e), (long long)vt_int(collected, "blocks"), (long long)bursts,
-        vt_plural(bursts), vt_size(vt_real(collected, "largest_burst")), vt_size(saves(e)),
+        bursts > 1 ? "s of up to" : " of", vt_size(vt_real(collected, "largest_burst")),
+        vt_size(saves(e)),
         vt_is(e->site, "allocator", "torch")
             ? " torch.utils.viz._cycles.warn_tensor_cycles() shows its objects."
             : "");

@@ -53,11 +53,12 @@ static void find_orphans(const json_t *report, const struct vt_group *groups) {
     vt_add_advice(
         (json_t *)most->process, "orphan_workers", vt_device_of(most->process, most->site),
         index_of(most->process, most->site), held,
-        vt_format("%d process%s outlived the program and still held %s (pid%s %s), %s of it from "
-                  "%s. End %s to get that back, and have the parent stop and wait for its workers.",
-                  count, count == 1 ? "" : "es", vt_size(held), vt_plural(count), pids,
-                  vt_size(most->bytes), vt_place_text(most->process, most->site),
-                  count == 1 ? "it" : "them"));
+        vt_format(
+            "%d process%s outlived the program and still held %.0f MiB (pid%s %s), %s of it from "
+            "%s. End %s to get that back, and have the parent stop and wait for its workers.",
+            count, count == 1 ? "" : "es", held / VT_MIB, vt_plural(count), pids,
+            vt_size(most->bytes), vt_place_text(most->process, most->site),
+            count == 1 ? "it" : "them"));
 }
 
 /* Weights are allocated once and kept. Where an allocator says what its tensors are for, only its

@@ -37,6 +37,8 @@ static const char **parse(char *text, const char *name) {
     static const char prefix[] = "leak:";
     size_t count = 0, number = 0;
     const char **patterns = vt_keep((strlen(text) / strlen(prefix) + 1) * sizeof *patterns);
+    for (char *end = text; (end = strchr(end, '\r')); end++)
+        *end = end[1] == '\n' ? ' ' : '\n';
     for (char *line; (line = strsep(&text, "\n"));) {
         number++;
         line = trimmed(line);

@@ -42,11 +42,11 @@ static struct vt_gain gain_of(const struct vt_row *row) {
     return gain;
 }
 
-static int unfinished_in(const struct vt_group *group) {
+static int members_with(const struct vt_group *group, const char *flag) {
     int count = 0;
     const struct vt_member *member;
     DL_FOREACH(group->members, member)
-        count += !vt_flag(member->process, "complete");
+        count += vt_flag(member->process, flag);
     return count;
 }
 
@@ -118,7 +118,7 @@ struct vt_growth_lines vt_growth_in_brief(const struct vt_group *group) {
 }
 
 void vt_show_leaked(const struct vt_view *view, const struct vt_group *group) {
-    int unfinished = unfinished_in(group);
+    int unfinished = group->count - members_with(group, "complete");
     struct vt_rows rows = vt_measured_rows(group, leaked, NULL, VT_BY_SITE);
     bool grows = vt_measured_rows(group, grown, NULL, VT_BY_KIND).count;
     const char *unknown = grows ? "other leaks are unknown" : "leaks are unknown";
@@ -128,9 +128,12 @@ void vt_show_leaked(const struct vt_view *view, const struct vt_group *group) {
         vt_paragraph(view->out, vt_format("The process %s, so %s.",
                                           vt_ending_in_full(group->members->process), unknown));
     else if (unfinished)
-        vt_paragraph(view->out,
-                     vt_format("%d of the processes had not run their exit handlers, so %s.",
-                               unfinished, unknown));
+        vt_paragraph(view->out, vt_format("%d of the processes %s, so %s.", unfinished,
+                                          members_with(group, "running") < unfinished
+                                              ? "had not run their exit handlers"
+                                          : unfinished == 1 ? "was still running"
+                                                            : "were still running",
+                                          unknown));
     else if (rows.bytes > 0)
         vt_paragraph(view->out, vt_format("Leaked: %s%s, %sat %s%s.", vt_size(rows.bytes),
                                           group->members->device ? "" : " of pinned host memory",
