@@ -13,62 +13,106 @@ struct field {
 // clang-format off
 #define F(name, type, need) {name, type, need, NULL}
 #define END {0}
+#define MAYBE(name, type) F(name, type, OPTIONAL)
+#define LIST_OF(name, fields) {name, LIST, OPTIONAL, fields}
+#define OBJECT_OF(name, fields) {name, OBJECT, OPTIONAL, fields}
 
 static const struct field frame[] = {
-    F("function", TEXT, OPTIONAL), F("file", TEXT, OPTIONAL), F("line", NUMBER, OPTIONAL),
-    F("module", TEXT, OPTIONAL), F("offset", NUMBER, OPTIONAL), END};
+    MAYBE("function", TEXT), MAYBE("name", TEXT), MAYBE("file", TEXT), MAYBE("line", NUMBER),
+    MAYBE("module", TEXT), MAYBE("offset", NUMBER), END};
+static const struct field module[] = {
+    F("name", TEXT, REQUIRED), MAYBE("build_id", TEXT), MAYBE("is_program", FLAG), END};
+static const struct field passed_over[] = {
+    MAYBE("misfit", FIGURES), MAYBE("streams", FIGURES), MAYBE("graphs", FIGURES),
+    MAYBE("withheld", FIGURES), MAYBE("delays_frees", FLAG), END};
 static const struct field allocator[] = {
-    F("name", TEXT, REQUIRED), F("peak", NUMBER, OPTIONAL), F("current", NUMBER, OPTIONAL),
-    F("reserved", NUMBER, OPTIONAL), END};
+    F("name", TEXT, REQUIRED), MAYBE("peak", NUMBER), MAYBE("current", NUMBER),
+    MAYBE("reserved", NUMBER), MAYBE("reserved_now", NUMBER), OBJECT_OF("passed_over", passed_over), END};
 static const struct field device[] = {
-    F("ordinal", NUMBER, REQUIRED), F("id", TEXT, OPTIONAL), F("name", TEXT, OPTIONAL),
+    F("ordinal", NUMBER, REQUIRED), MAYBE("id", TEXT), MAYBE("name", TEXT),
     F("meter", TEXT, REQUIRED), F("peak", FIGURES, REQUIRED), F("current", FIGURES, REQUIRED),
-    F("max", FIGURES, REQUIRED), F("oom", FIGURES, OPTIONAL), F("last_oom", FIGURES, OPTIONAL),
-    F("total", NUMBER, OPTIONAL), {"allocators", LIST, OPTIONAL, allocator},
-    F("categories", FIGURES, OPTIONAL), F("at_most", NUMBER, OPTIONAL), END};
+    F("max", FIGURES, REQUIRED), MAYBE("oom", FIGURES), MAYBE("last_oom", FIGURES),
+    MAYBE("total", NUMBER), LIST_OF("allocators", allocator), MAYBE("categories", FIGURES),
+    MAYBE("peak_is_bound", FLAG), MAYBE("at_most", NUMBER), MAYBE("full_in_s", NUMBER),
+    MAYBE("at_time", FIGURES), END};
 static const struct field site[] = {
-    F("device", NUMBER, NULLABLE), F("kind", TEXT, REQUIRED), F("api", TEXT, OPTIONAL),
-    F("owner", TEXT, OPTIONAL), F("stack", STACK, REQUIRED), F("headline", FRAME, OPTIONAL),
-    F("entry", TEXT, OPTIONAL), F("kernel", TEXT, OPTIONAL), F("library", TEXT, OPTIONAL),
+    F("device", NUMBER, NULLABLE), F("kind", TEXT, REQUIRED), MAYBE("api", TEXT),
+    MAYBE("owner", TEXT), F("stack", STACK, REQUIRED), MAYBE("headline", FRAME),
+    MAYBE("entry", TEXT), MAYBE("kernel", TEXT), MAYBE("library", TEXT),
     F("calls", NUMBER, REQUIRED), F("current", NUMBER, NULLABLE), F("peak", NUMBER, NULLABLE),
     F("at_peak", NUMBER, NULLABLE), F("total", NUMBER, NULLABLE), F("leaked", NUMBER, NULLABLE),
-    F("at_max", NUMBER, OPTIONAL), F("at_oom", NUMBER, OPTIONAL), F("at_last_oom", NUMBER, OPTIONAL),
-    F("estimate", FLAG, OPTIONAL), F("allocator", TEXT, OPTIONAL), F("pool", TEXT, OPTIONAL),
-    F("label", TEXT, OPTIONAL), F("layer", TEXT, OPTIONAL), F("operator", TEXT, OPTIONAL),
-    F("forward", STACK, OPTIONAL), END};
+    MAYBE("at_max", NUMBER), MAYBE("at_oom", NUMBER), MAYBE("at_last_oom", NUMBER),
+    MAYBE("at_time", NUMBER), MAYBE("estimate", FLAG), MAYBE("allocator", TEXT), MAYBE("pool", TEXT),
+    MAYBE("label", TEXT), MAYBE("layer", TEXT), MAYBE("operator", TEXT), MAYBE("pass", TEXT),
+    MAYBE("forward", STACK), MAYBE("category", TEXT), MAYBE("categories", FIGURES),
+    MAYBE("growth", FIGURES), MAYBE("collected", FIGURES), MAYBE("stretch", FIGURES), END};
+static const struct field holding[] = {
+    MAYBE("site", NUMBER), MAYBE("blocks", NUMBER), F("bytes", NUMBER, REQUIRED),
+    MAYBE("unused", NUMBER), MAYBE("failure", NUMBER), END};
+static const struct field segment[] = {F("bytes", NUMBER, REQUIRED), {"runs", LIST, REQUIRED, holding}, END};
+static const struct field pool[] = {
+    F("name", TEXT, REQUIRED), MAYBE("refused", FLAG), MAYBE("pictured", FLAG), MAYBE("in_use", NUMBER),
+    MAYBE("unused", NUMBER), MAYBE("limit", NUMBER), MAYBE("largest_free", NUMBER),
+    MAYBE("segment_count", NUMBER), MAYBE("piece_count", NUMBER), END};
+static const struct field other_process[] = {
+    MAYBE("program", TEXT), MAYBE("pid", NUMBER), MAYBE("rank", NUMBER), MAYBE("bytes", NUMBER), END};
+static const struct field limit[] = {MAYBE("name", TEXT), MAYBE("bytes", NUMBER), END};
+static const struct field verdict[] = {
+    F("cause", TEXT, REQUIRED), F("text", TEXT, REQUIRED), MAYBE("remedy", TEXT), MAYBE("bytes", NUMBER),
+    MAYBE("total", NUMBER), MAYBE("time_us", NUMBER), MAYBE("sizes", FIGURES), MAYBE("instant", TEXT),
+    MAYBE("allocator", TEXT), MAYBE("largest_free", NUMBER), OBJECT_OF("limit", limit),
+    LIST_OF("pools", pool), LIST_OF("pins", holding), LIST_OF("segments", segment),
+    LIST_OF("held_over", holding), LIST_OF("neighbours", other_process), END};
 static const struct field failure[] = {
-    F("api", TEXT, REQUIRED), F("error", NUMBER, REQUIRED), F("bytes", NUMBER, OPTIONAL),
-    F("count", NUMBER, REQUIRED), F("stack", STACK, REQUIRED), F("headline", FRAME, OPTIONAL),
-    F("entry", TEXT, OPTIONAL), F("device", NUMBER, OPTIONAL), F("free", NUMBER, OPTIONAL),
-    F("others", NUMBER, OPTIONAL), F("last", FIGURES, OPTIONAL), END};
+    F("api", TEXT, REQUIRED), F("error", NUMBER, REQUIRED), MAYBE("bytes", NUMBER),
+    F("count", NUMBER, REQUIRED), F("stack", STACK, REQUIRED), MAYBE("headline", FRAME),
+    MAYBE("entry", TEXT), MAYBE("device", NUMBER), MAYBE("free", NUMBER), MAYBE("others", NUMBER),
+    MAYBE("last", FIGURES), MAYBE("allocator", TEXT), MAYBE("for_pool", TEXT), MAYBE("layer", TEXT),
+    MAYBE("operator", TEXT), MAYBE("forward", STACK), OBJECT_OF("verdict", verdict), END};
+static const struct field moments_of_phase[] = {
+    F("name", TEXT, REQUIRED), MAYBE("start", NUMBER), MAYBE("peak", NUMBER), MAYBE("end", NUMBER), END};
+static const struct field changes[] = {
+    MAYBE("site", NUMBER), MAYBE("device", NUMBER), MAYBE("kind", TEXT), F("changes", COLUMN, REQUIRED), END};
+static const struct field history[] = {
+    F("from_us", COLUMN, REQUIRED), F("until_us", COLUMN, REQUIRED), LIST_OF("phases", moments_of_phase),
+    LIST_OF("sites", changes), LIST_OF("rest", changes), END};
+static const struct field stretch[] = {
+    F("device", NUMBER, NULLABLE), F("figure", TEXT, REQUIRED), MAYBE("duration_us", NUMBER),
+    F("low", COLUMN, REQUIRED), F("high", COLUMN, REQUIRED), END};
+static const struct field run[] = {
+    F("id", TEXT, REQUIRED), MAYBE("pid", NUMBER), MAYBE("program", TEXT), MAYBE("exit_status", NUMBER),
+    MAYBE("signal", NUMBER), MAYBE("stop_signal", NUMBER), LIST_OF("lost", other_process),
+    LIST_OF("survivors", other_process), MAYBE("unfinished", FLAG), END};
 static const struct field phase_use[] = {
     F("device", NUMBER, NULLABLE), F("peak", FIGURES, REQUIRED), F("growth", FIGURES, REQUIRED), END};
 static const struct field phase[] = {
     F("name", TEXT, REQUIRED), F("calls", NUMBER, REQUIRED), {"devices", LIST, REQUIRED, phase_use}, END};
-static const struct field sentence[] = {F("text", TEXT, REQUIRED), F("device", NUMBER, OPTIONAL), END};
-static const struct field host[] = {F("max", FIGURES, REQUIRED), END};
+static const struct field sentence[] = {F("text", TEXT, REQUIRED), MAYBE("device", NUMBER), END};
+static const struct field host[] = {F("max", FIGURES, REQUIRED), MAYBE("categories", FIGURES), END};
 static const struct field line[] = {
-    F("where", TEXT, REQUIRED), F("line", TEXT, OPTIONAL), F("bytes", COLUMN, REQUIRED), END};
+    F("where", TEXT, REQUIRED), MAYBE("line", TEXT), F("bytes", COLUMN, REQUIRED), END};
 static const struct field track[] = {
-    F("device", NUMBER, NULLABLE), F("figure", TEXT, REQUIRED), F("resolution_us", NUMBER, OPTIONAL),
-    F("peak_us", NUMBER, OPTIONAL), F("time_us", COLUMN, REQUIRED), F("high", COLUMN, REQUIRED),
-    F("low", COLUMN, OPTIONAL), F("kinds", COLUMNS, OPTIONAL), {"lines", LIST, OPTIONAL, line}, END};
+    F("device", NUMBER, NULLABLE), F("figure", TEXT, REQUIRED), MAYBE("resolution_us", NUMBER),
+    MAYBE("peak_us", NUMBER), F("time_us", COLUMN, REQUIRED), F("high", COLUMN, REQUIRED),
+    MAYBE("low", COLUMN), MAYBE("kinds", COLUMNS), LIST_OF("lines", line), END};
 static const struct field marks[] = {
     F("start_us", COLUMN, REQUIRED), F("duration_us", COLUMN, REQUIRED), F("index", COLUMN, REQUIRED),
     F("count", COLUMN, REQUIRED), F("others", COLUMN, REQUIRED), END};
 static const struct field timeline[] = {
     F("start_us", NUMBER, REQUIRED), F("duration_us", NUMBER, REQUIRED), {"tracks", LIST, REQUIRED, track},
-    {"phases", LIST, OPTIONAL, marks}, {"failures", LIST, OPTIONAL, marks}, END};
+    LIST_OF("phases", marks), LIST_OF("failures", marks), END};
 static const struct field process[] = {
-    F("pid", NUMBER, REQUIRED), F("program", TEXT, REQUIRED), F("rank", NUMBER, OPTIONAL),
-    F("complete", FLAG, REQUIRED), F("host_id", TEXT, OPTIONAL), F("start_ms", NUMBER, OPTIONAL),
-    F("world_size", NUMBER, OPTIONAL), F("exit_status", NUMBER, OPTIONAL), F("signal", NUMBER, OPTIONAL),
-    {"host", OBJECT, OPTIONAL, host}, {"devices", LIST, REQUIRED, device},
+    F("pid", NUMBER, REQUIRED), F("program", TEXT, REQUIRED), MAYBE("rank", NUMBER),
+    F("complete", FLAG, REQUIRED), MAYBE("host_id", TEXT), MAYBE("start_ms", NUMBER),
+    MAYBE("world_size", NUMBER), MAYBE("exit_status", NUMBER), MAYBE("signal", NUMBER),
+    OBJECT_OF("host", host), {"devices", LIST, REQUIRED, device},
     {"frames", LIST, REQUIRED, frame}, {"sites", LIST, REQUIRED, site},
-    {"failures", LIST, REQUIRED, failure}, {"phases", LIST, OPTIONAL, phase},
-    {"notes", LIST, OPTIONAL, sentence}, {"advice", LIST, OPTIONAL, sentence},
-    {"timeline", OBJECT, OPTIONAL, timeline}, END};
-static const struct field top[] = {{"processes", LIST, REQUIRED, process}, END};
+    {"failures", LIST, REQUIRED, failure}, LIST_OF("phases", phase),
+    LIST_OF("notes", sentence), LIST_OF("advice", sentence),
+    OBJECT_OF("timeline", timeline), OBJECT_OF("history", history), LIST_OF("modules", module),
+    LIST_OF("stretch", stretch), MAYBE("run", TEXT), MAYBE("suppressed", FIGURES), END};
+static const struct field top[] = {
+    {"processes", LIST, REQUIRED, process}, LIST_OF("runs", run), MAYBE("vramtrack_version", TEXT), END};
 // clang-format on
 
 /* The checks return NULL, or the rest of the way to the fault and what it is. */
