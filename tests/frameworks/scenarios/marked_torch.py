@@ -10,7 +10,7 @@ def tensor(size):
     return torch.empty(size, dtype=torch.uint8, device="cuda")
 
 
-@pytest.mark.vram_limit("3MiB")
+@pytest.mark.vram_limit("4MiB")
 def test_smaller_than_its_segment():
     tensor(3 * MIB)
 
