@@ -23,6 +23,10 @@ check_ipo_supported(RESULT can_join LANGUAGES C)
 if(can_join AND CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER 10
    AND CMAKE_BUILD_TYPE MATCHES Rel)
     set(joining -O3 -flto=auto -fno-plt --param=max-inline-insns-auto=120 --param=inline-unit-growth=100)
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+        # gcc would clear small structs with a string instruction, which takes 10 ns to start.
+        list(APPEND joining -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+    endif()
     target_compile_options(vramtrack_library PRIVATE ${joining})
     target_link_options(vramtrack_library PRIVATE ${joining} -Wno-stringop-overread)
 endif()

@@ -1,8 +1,10 @@
 #include "base/base.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,6 +15,18 @@ __thread struct vt_thread vt_self __attribute__((tls_model("initial-exec")));
 VT_PER_PROCESS struct vt_guard vt_guard;
 static VT_PER_PROCESS bool forked;
 static VT_PER_PROCESS uint32_t *stopped;
+
+/* The caller may have overwritten another waiter's mark, so the first step sets it again. */
+void vt_sleep_for_lock(void) {
+    int error = errno;
+    while (__atomic_exchange_n(&vt_guard.lock, VT_LOCK_CONTENDED, __ATOMIC_ACQUIRE) != VT_LOCK_FREE)
+        syscall(SYS_futex, &vt_guard.lock, FUTEX_WAIT_PRIVATE, VT_LOCK_CONTENDED, NULL);
+    errno = error;
+}
+
+void vt_wake_for_lock(void) {
+    syscall(SYS_futex, &vt_guard.lock, FUTEX_WAKE_PRIVATE, 1);
+}
 
 void vt_end_tracking(void) {
     VT_STORE(vt_guard.ended, true);

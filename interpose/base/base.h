@@ -1,6 +1,6 @@
 /* What every part of the library stands on: the lock, per-thread state, warnings, memory.
  *
- * The rule of the lock. One mutex guards every table and the ledger. A function whose comment, or
+ * The rule of the lock. One lock guards every table and the ledger. A function whose comment, or
  * whose header's comment, says "Locked" is called with it held; any other is called without it.
  * Every function returns with the lock as it found it. The lock is never held across a call into
  * the driver, NVML or the dynamic loader. Its waiters sleep, so the ledger's file may grow under
@@ -9,7 +9,6 @@
 #ifndef VT_BASE_H
 #define VT_BASE_H
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -55,16 +54,31 @@ extern __thread struct vt_thread vt_self __attribute__((tls_model("initial-exec"
  * launch on one thread reads the first while an allocation on another writes the second. */
 struct vt_guard {
     _Alignas(64) bool ended;
-    _Alignas(64) pthread_mutex_t mutex; /* In glibc, a mutex of zeros is an unlocked one. */
+    _Alignas(64) enum { VT_LOCK_FREE, VT_LOCK_HELD, VT_LOCK_CONTENDED } lock;
 };
 extern struct vt_guard vt_guard VT_HIDDEN;
+
+/* The lock is a futex of our own because it can be inlined. The calls to a pthread mutex would add
+ * about a tenth to the cost of an allocation and its free. */
+VT_RARE void vt_sleep_for_lock(void);
+VT_RARE void vt_wake_for_lock(void);
+
+/* In a program built with ThreadSanitizer, it sees our malloc and free, and must see our lock. */
+void vt_tsan_acquire(void *lock) __asm__("__tsan_acquire") __attribute__((weak));
+void vt_tsan_release(void *lock) __asm__("__tsan_release") __attribute__((weak));
+
+#define VT_TELL_TSAN(what, object)                                                                 \
+    (__builtin_expect(vt_tsan_##what != NULL, 0) ? vt_tsan_##what(object) : (void)0)
 
 static inline bool vt_tracking(void) {
     return !VT_LOAD(vt_guard.ended);
 }
 
 static inline void vt_unlock(void) {
-    pthread_mutex_unlock(&vt_guard.mutex);
+    VT_TELL_TSAN(release, &vt_guard);
+    if (__atomic_exchange_n(&vt_guard.lock, VT_LOCK_FREE, __ATOMIC_RELEASE) == VT_LOCK_CONTENDED)
+        vt_wake_for_lock();
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     vt_self.locked = false;
 }
 
@@ -73,7 +87,10 @@ __attribute__((warn_unused_result)) static inline bool vt_lock(void) {
     if (!vt_tracking() || vt_self.locked)
         return false;
     vt_self.locked = true;
-    pthread_mutex_lock(&vt_guard.mutex);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (__atomic_exchange_n(&vt_guard.lock, VT_LOCK_HELD, __ATOMIC_ACQUIRE) != VT_LOCK_FREE)
+        vt_sleep_for_lock();
+    VT_TELL_TSAN(acquire, &vt_guard);
     if (vt_tracking())
         return true;
     vt_unlock();

@@ -1,5 +1,6 @@
-/* Records of one size, with no call to malloc for each. Locked. A slab of zeros is empty. Memory
- * is used again but never returned, so a slab is as large as the most records that it has held. */
+/* Records of one size, without the time and the 16 bytes that malloc takes for each. Locked. A slab
+ * of zeros is empty. Memory is used again but never returned, so a slab is as large as the most
+ * records that it has held. */
 #ifndef VT_SLAB_H
 #define VT_SLAB_H
 
