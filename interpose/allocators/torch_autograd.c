@@ -105,18 +105,20 @@ static VT_PER_PROCESS struct {
     unsigned count;
     vt_ref stack;       /* 0 if they differ */
     vt_ref latest_node; /* the stack of the last node that had one, which serves otherwise */
+    bool keep_graph; /* some pass has asked for that since the first of them began */
 } callers;
 
 struct backward {
     bool begun, outermost;
 };
 
-static struct backward begin_backward(void) {
+static struct backward begin_backward(bool keep_graph) {
     OUR_OWN_WORK;
     struct backward backward = {true, !vt_stack_node.running};
     vt_ref stack = backward.outermost ? vt_stack_of_line() : 0;
     if (!vt_lock())
         return (struct backward){0};
+    callers.keep_graph = keep_graph || (callers.count && callers.keep_graph);
     if (backward.outermost)
         callers.stack = !callers.count++ || callers.stack == stack ? stack : 0;
     vt_torch_backward_begins();
@@ -141,7 +143,7 @@ struct vt_torch_vector vt_torch_backward(void *engine, const void *roots, const 
                                          const void *outputs) {
     __typeof__(&vt_torch_backward) real = VT_TORCH_REAL(vt_torch_backward);
     __attribute__((cleanup(end_backward))) const struct backward backward =
-        following() ? begin_backward() : (struct backward){0};
+        following() ? begin_backward(keep_graph) : (struct backward){0};
     return real(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
 }
 
@@ -180,7 +182,7 @@ static void begin_node(const void *node, const void *library) {
     leaf = (struct leaf){.awaited = *(const char *const *)node == VT_LOAD(leaf_type)};
     if (!vt_lock())
         return;
-    vt_ref recorded = leaf.awaited ? 0 : vt_torch_node_stack(node);
+    vt_ref recorded = leaf.awaited ? 0 : vt_torch_node_stack(node, callers.count && !callers.keep_graph);
     callers.latest_node = recorded ?: callers.latest_node;
     vt_stack_node = (struct vt_stack_node){
         true, recorded ?: (callers.count && callers.stack ? callers.stack : callers.latest_node),

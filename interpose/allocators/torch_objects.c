@@ -48,8 +48,10 @@ static uint64_t fingerprint(const uint64_t *node) {
     return vt_fold(node[0] ^ node[2], node[3] ^ 0x9e3779b97f4a7c15) >> 32;
 }
 
-vt_ref vt_torch_node_stack(const void *node) {
-    uint64_t value = vt_table_get(&young, (uintptr_t)node) ?: vt_table_get(&old, (uintptr_t)node);
+vt_ref vt_torch_node_stack(const void *node, bool last_time) {
+    uint64_t key = (uintptr_t)node;
+    uint64_t value = last_time ? vt_table_exchange(&young, key, 0) : vt_table_get(&young, key);
+    value = value ?: vt_table_get(&old, key);
     return value >> 32 == fingerprint(node) ? (vt_ref)value : 0;
 }
 

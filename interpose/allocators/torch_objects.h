@@ -16,8 +16,9 @@ static inline struct vt_block *vt_torch_block(uint64_t storage) {
     return storage ? vt_block_find(vt_space_of(&vt_torch), storage) : NULL;
 }
 
-/* Locked. The stack that recorded a live autograd node, or 0 if none was kept. */
-vt_ref vt_torch_node_stack(const void *node);
+/* Locked. The stack that recorded a live autograd node, or 0 if none was kept. A node that runs
+ * for the last time is forgotten, which keeps the table small enough for the CPU's cache. */
+vt_ref vt_torch_node_stack(const void *node, bool last_time);
 void vt_torch_node_keep(const void *node, vt_ref stack);
 
 /* Locked. Call it when no backward pass runs. It may forget the stacks of old nodes. */

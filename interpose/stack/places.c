@@ -30,7 +30,7 @@ VT_RARE static struct vt_place *add(struct vt_places *places, uint64_t address, 
             places->unloads = loads.unloads;
         }
     }
-    *place = (struct vt_place){address, identity ? address ^ identity : 1, place,
+    *place = (struct vt_place){address, identity ? address ^ identity : 1, place, place,
                                vt_find_step(address)};
     if (vt_is_ours((void *)address))
         place->name = 0;

@@ -9,7 +9,8 @@ struct vt_place {
     /* What stands for it in a stack's digest. It differs for another library at this address, is
      * the same for all generated code, whose addresses mean nothing later, and is 0 for ours. */
     uint64_t name;
-    struct vt_place *caller; /* the one that came next the last time: a guess, never NULL */
+    struct vt_place *caller;       /* the one that came next the last time: a guess, never NULL */
+    struct vt_place *other_caller; /* the guess before that one, which saves a search */
     struct vt_step step;
 };
 

@@ -62,8 +62,11 @@ __attribute__((noinline)) VT_UNCHECKED static bool walk_quickly(struct vt_unwind
             fp_place = (const uint64_t *)(sp + (uint64_t)step->offset[VT_FP]);
         struct vt_place *caller = place->caller;
         if (__builtin_expect(caller->address != address, 0)) {
-            if ((caller = vt_place(places, address)) == &places->passing)
+            caller = place->other_caller;
+            if (caller->address != address &&
+                (caller = vt_place(places, address)) == &places->passing)
                 return false;
+            place->other_caller = place->caller;
             place->caller = caller;
         }
         place = caller;
@@ -109,7 +112,7 @@ __attribute__((noinline)) struct vt_recent *vt_unwind(struct vt_unwind *unwind, 
             unwind->recent[i].start = 0;
     store_registers(&walker->start);
     uint64_t sp = walker->start[VT_SP];
-    struct vt_recent *recent = &unwind->recent[sp * 0x9e3779b97f4a7c15 >> 60];
+    struct vt_recent *recent = &unwind->recent[sp * 0x9e3779b97f4a7c15 >> 58];
     if ((unwind->recalled = recall && recent->start == sp && is_unchanged(recent)))
         return recent;
 

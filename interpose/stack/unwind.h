@@ -25,7 +25,7 @@ struct vt_unwind {
     bool recalled;      /* only the result is valid, and `stack` is not */
     uint64_t low, high; /* the thread's own stack */
     struct vt_native_stack stack;
-    struct vt_recent recent[16]; /* by their depth */
+    struct vt_recent recent[64]; /* by their depth */
     struct vt_walker walker;
 };
 

@@ -47,5 +47,5 @@ def test_a_thousand_caught_lacks_of_memory_leave_the_books_right(real):
 def test_with_no_cache_there_is_no_pool_and_each_block_keeps_its_line(real):
     script = "import torch; kept = torch.empty(5 << 20, device='cuda')"
     profile = real.run("torch", "python", "-c", script, PYTORCH_NO_CUDA_MEMORY_CACHING=1)
-    assert "pool" not in profile.site(kind="allocated") and "pool" not in profile.text
+    assert profile.site(kind="allocated")["pool"] is None and "pool" not in profile.text
     assert "allocated PyTorch <module> > empty <string>:1" in profile.text

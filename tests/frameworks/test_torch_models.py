@@ -82,3 +82,16 @@ def test_all_that_a_backward_thread_takes_has_a_forward_line(profile):
     assert {lines(profile, s["forward"])[0] for s in softmax} == {line_of(SCRIPT, "attention")}
     assert {site["layer"] for site in softmax} == {"Block"}
     assert "backward_thread" not in profile.notes
+
+
+def test_a_kept_graph_has_its_lines_in_every_backward_pass(real):
+    script = """import torch
+weights = torch.ones(1 << 20, device="cuda", requires_grad=True)
+loss = weights.sin().sum()
+for again in (True, True, False):
+    loss.backward(retain_graph=again)"""
+    profile = real.run("torch", "python", "-c", script)
+    site = profile.site(kind="tensors", operator="cos")
+    assert (site["calls"], profile.process["frames"][site["forward"][0]]["line"]) == (3, 3)
+    categories = profile.device["categories"]  # With no module, a leaf counts as a parameter.
+    assert categories["parameters"] == categories["gradients"] == 4 << 20
