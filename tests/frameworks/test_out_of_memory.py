@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from catalog import FOLDER
+from catalog import CATALOG, FOLDER
 
 from harness import MIB, line_of
 from verdicts import in_mib, verdict_of
@@ -106,3 +106,13 @@ def test_cupys_pool_is_fragmented_or_capped(real):
     assert (verdict["allocator"], verdict["largest_free"]) == ("cupy", 190 * MIB)
     capped = real.run(*command, status=1, CUPY_GPU_MEMORY_LIMIT=1000 * MIB, **CARD)
     assert verdict_of(capped, "limit")["limit"]["bytes"] == 1000 * MIB
+
+
+@pytest.mark.parametrize("key", CATALOG)
+def test_each_scenarios_death_has_a_cause_and_its_health_no_failure(real, key):
+    profile = real.scenario(key, oom=True)
+    dead = [p for p in profile.report["processes"] if any(f["fatal"] for f in p["failures"])]
+    [verdict] = [f["verdict"] for f in dead[0]["failures"] if "verdict" in f]
+    assert verdict["cause"] in ("too_large", "full", "limit") and not verdict["held_over"]
+    assert sum(verdict["sizes"].values()) == verdict["total"]
+    assert "Failed:" not in real.scenario(key).text

@@ -3,6 +3,7 @@
 #include "diagnose/oom_case.h"
 #include "diagnose/rule.h"
 #include "report/allocators.h"
+#include "report/split.h"
 #include "report/timeline.h"
 #include "vramtrack/cuda_abi.h"
 
@@ -13,6 +14,12 @@ const json_t *vt_judged_failure(const json_t *process) {
         if (vt_known(failure, "verdict"))
             return failure;
     return NULL;
+}
+
+/* Rows know a failure by its address, which changes here. */
+static json_t *edit_failure(json_t *process, size_t index) {
+    vt_split_again(process);
+    return vt_edit(process, "failures", index);
 }
 
 /* Libraries find out what the machine has by trying: which handles can be shared, and which of
@@ -128,13 +135,13 @@ static json_t *failure_to_judge(json_t *process) {
             chosen = failure_index;
         }
     }
-    return most ? vt_edit(process, "failures", chosen) : NULL;
+    return most ? edit_failure(process, chosen) : NULL;
 }
 
 void vt_judge_failures(json_t *process) {
     VT_EACH(failure, process, "failures")
         if (!vt_flag(failure, "probe") && is_probe(process, failure))
-            vt_set(vt_edit(process, "failures", failure_index), "probe", json_true());
+            vt_set(edit_failure(process, failure_index), "probe", json_true());
     if (vt_known(json_object_get(vt_judged_failure(process), "verdict"), "cause"))
         return;
     json_t *failure = failure_to_judge(process);
@@ -195,7 +202,7 @@ void vt_name_neighbours(json_t *report) {
             json_t *list = neighbours_of(report, process, failure);
             if (json_array_size(list))
                 json_object_set(
-                    json_object_get(vt_edit(process, "failures", failure_index), "verdict"),
+                    json_object_get(edit_failure(process, failure_index), "verdict"),
                     "neighbours", list);
             json_decref(list);
         }
