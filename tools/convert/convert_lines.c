@@ -1,7 +1,7 @@
 /* The largest lines of code of a track. */
 #include "base/text.h"
 #include "convert/steps.h"
-#include "report/model.h"
+#include "report/place.h"
 
 enum { LINES_KEPT = 6, WHERE_WIDTH = 100 };
 
@@ -115,6 +115,16 @@ static double weight(const struct followed *line) {
     return line && !line->taken ? line->mean + line->most + line->at_peak : 0;
 }
 
+/* The rows inside one call of a model are one band, which is named after that call. */
+static const char *name_of_several(const json_t *process, const json_t *site, const char *largest) {
+    struct vt_naming naming = vt_naming_of(process, site);
+    if (!naming.has_operators || naming.backward || !vt_known(site, "entry") ||
+        naming.frame != vt_stored_headline(process, site))
+        return vt_format("%s and others", largest);
+    naming = (struct vt_naming){.caller = naming.caller, .callee = vt_string(site, "entry")};
+    return vt_naming_text(naming, NULL, WHERE_WIDTH);
+}
+
 static json_t *line_json(const json_t *process, struct lines lines, const struct followed *line,
                          const struct vt_steps *steps) {
     json_t *column = json_array();
@@ -128,7 +138,7 @@ static json_t *line_json(const json_t *process, struct lines lines, const struct
     const char *where = vt_calls_text(process, line->site, WHERE_WIDTH);
     const char *place = vt_frame_line(vt_headline_frame(process, line->site));
     if (line->mixed >= line->most / 100)
-        where = vt_format("%s and others", where);
+        where = name_of_several(process, line->site, where);
     return json_pack("{so so sI so}", "where", vt_json_text(where), "line",
                      vt_json_text(*place ? place : NULL), "site", (json_int_t)line->index, "bytes",
                      vt_trimmed(column));

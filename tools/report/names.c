@@ -1,6 +1,7 @@
 #include "report/names.h"
 
 #include <ctype.h>
+#include <uthash.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <demangle.h>
@@ -88,7 +89,7 @@ static const char *fortran_name(const char *name) {
     return vt_equal(name, "MAIN__") ? "MAIN" : NULL;
 }
 
-const char *vt_readable(const char *function) {
+static const char *shortened(const char *function) {
     if (vt_ends(function, ".abi0")) /* Go's mark for its older way to pass arguments */
         function = vt_format("%.*s", (int)(strlen(function) - strlen(".abi0")), function);
     if (strstr(function, "_Cfunc_"))
@@ -99,6 +100,23 @@ const char *vt_readable(const char *function) {
         return function; /* no compiler wrote this */
     const char *name = without_noise(without_brackets(without_trait(function)));
     return *name ? name : function;
+}
+
+/* Stacks share most of their frames, and shortening them all was half of a large diff's time. */
+const char *vt_readable(const char *function) {
+    static struct known {
+        char *function, *name;
+        UT_hash_handle hh;
+    } * table;
+    struct known *known;
+    HASH_FIND_STR(table, function, known);
+    if (!known) {
+        known = vt_checked(malloc(sizeof *known));
+        known->function = vt_checked(strdup(function));
+        known->name = vt_checked(strdup(shortened(function)));
+        HASH_ADD_KEYPTR(hh, table, known->function, strlen(function), known);
+    }
+    return known->name;
 }
 
 const char *vt_readable_frame(const json_t *frame) {

@@ -233,8 +233,12 @@ const char *vt_naming_text(struct vt_naming naming, const char *operators, int w
     const char *text = vt_or(naming.callee, naming.caller);
     if (naming.inner && vt_known(naming.inner, "file"))
         text = vt_format("%s (%s)", text, vt_basename(vt_frame_line(naming.inner)));
-    if (naming.backward)
-        text = vt_format("backward of %s", text);
+    if (naming.backward) { /* an operator says more of it than a layer, if only one fits */
+        int first = operators ? (int)strcspn(operators, ",") + 3 : 0;
+        bool fits = vt_width(vt_printable(text)) + (int)strlen("backward of ") + first <= width;
+        text = vt_format("backward of %s", fits || !first ? text : operators);
+        operators = fits ? operators : NULL;
+    }
     text = chain(text, NULL, width);
     for (const char *comma; operators && (comma = strrchr(operators, ',')) &&
                             vt_width(text) + 3 + vt_width(vt_printable(operators)) > width;)
