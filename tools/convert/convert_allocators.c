@@ -1,5 +1,5 @@
 /* What the ledger says of allocators: the traits of sites, and each allocator's figures. */
-#include "convert/convert.h"
+#include "convert/conversion.h"
 #include "report/allocators.h"
 
 static void set_text(json_t *json, const char *key, const struct vt_ledger *ledger, vt_ref ref) {

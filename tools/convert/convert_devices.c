@@ -2,7 +2,7 @@
  *
  * Those of one instant are sums over the sites. So they add up even in the ledger of a process that
  * was killed, or read, in the middle of an update. */
-#include "convert/convert.h"
+#include "convert/conversion.h"
 #include "report/model.h"
 
 enum instant { PEAK, OOM, LAST_OOM, CURRENT, INSTANTS };

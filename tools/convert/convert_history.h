@@ -2,7 +2,7 @@
 #ifndef VT_CONVERT_HISTORY_H
 #define VT_CONVERT_HISTORY_H
 
-#include "convert/convert.h"
+#include "convert/conversion.h"
 
 /* Call it once the sites, the devices and the phases have been converted. */
 void vt_convert_history(struct vt_conversion *conversion);

@@ -1,6 +1,6 @@
 /* Notes: what a reader must know to trust the figures. */
 #include "base/text.h"
-#include "convert/convert.h"
+#include "convert/conversion.h"
 #include "frames/origin.h"
 #include "report/model.h"
 

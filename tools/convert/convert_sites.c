@@ -1,5 +1,5 @@
 /* Sites and failures, with their stacks. */
-#include "convert/convert.h"
+#include "convert/conversion.h"
 #include "convert/frame_json.h"
 #include "convert/training.h"
 #include "frames/headline.h"

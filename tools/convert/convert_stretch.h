@@ -2,7 +2,7 @@
 #ifndef VT_CONVERT_STRETCH_H
 #define VT_CONVERT_STRETCH_H
 
-#include "convert/convert.h"
+#include "convert/conversion.h"
 
 /* Adds `stretch` to the process and to the sites that changed in it. The sites must still be in the
  * ledger's order. */

@@ -1,7 +1,7 @@
 #ifndef VT_ENDING_H
 #define VT_ENDING_H
 
-#include "convert/convert.h"
+#include "convert/conversion.h"
 
 /* How the process ended, and whether of a lack of memory. For after its failures and devices. */
 void vt_convert_ending(struct vt_conversion *conversion);

@@ -2,7 +2,7 @@
 #ifndef VT_STEPS_H
 #define VT_STEPS_H
 
-#include "convert/convert.h"
+#include "convert/conversion.h"
 #include "vramtrack/timeline.h"
 
 /* From this time to the next step's, the figure lay between `low` and the point's. */

@@ -2,7 +2,7 @@
 #ifndef VT_CONVERT_TRAINING_H
 #define VT_CONVERT_TRAINING_H
 
-#include "convert/convert.h"
+#include "convert/conversion.h"
 
 /* Adds `layer`, `operator` and `pass`, where they are known, to a site or a failure whose stack is
  * `stack`, from the record at `ref`. Returns its forward stack, which is empty if it has none. */

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <uthash.h>
 
-#include "convert/convert.h"
+#include "convert/conversion.h"
 #include "report/rows.h"
 
 /* The sites of one kind that are one row of a report. */
