@@ -105,7 +105,7 @@ static VT_PER_PROCESS struct {
     unsigned count;
     vt_ref stack;       /* 0 if they differ */
     vt_ref latest_node; /* the stack of the last node that had one, which serves otherwise */
-    bool keep_graph; /* some pass has asked for that since the first of them began */
+    bool keep_graph;    /* some pass has asked for that since the first of them began */
 } callers;
 
 struct backward {
@@ -182,7 +182,8 @@ static void begin_node(const void *node, const void *library) {
     leaf = (struct leaf){.awaited = *(const char *const *)node == VT_LOAD(leaf_type)};
     if (!vt_lock())
         return;
-    vt_ref recorded = leaf.awaited ? 0 : vt_torch_node_stack(node, callers.count && !callers.keep_graph);
+    vt_ref recorded =
+        leaf.awaited ? 0 : vt_torch_node_stack(node, callers.count && !callers.keep_graph);
     callers.latest_node = recorded ?: callers.latest_node;
     vt_stack_node = (struct vt_stack_node){
         true, recorded ?: (callers.count && callers.stack ? callers.stack : callers.latest_node),

@@ -1,7 +1,8 @@
 /* DWARF's call frame information, as .eh_frame has it, turned into steps.
  *
  * libunwind and libgcc read these tables too, but they also read the stack, wherever its words
- * lead them, and need several KiB of it. This reads tables alone, and leaves the stack to walk.c. */
+ * lead them, and need several KiB of it. This reads tables alone, and leaves the stack to walk.c.
+ */
 #ifndef VT_CFI_H
 #define VT_CFI_H
 

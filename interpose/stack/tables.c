@@ -123,8 +123,8 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *argumen
 static void search_generated_code(struct search *search) {
     static const uint8_t *(*known)(uint64_t address, void *bases[3]);
     if (!VT_LOAD(known))
-        VT_STORE(known, vt_symbol(vt_open("libgcc_s.so.1", RTLD_NOLOAD) ?: RTLD_NEXT,
-                                  "_Unwind_Find_FDE"));
+        VT_STORE(known,
+                 vt_symbol(vt_open("libgcc_s.so.1", RTLD_NOLOAD) ?: RTLD_NEXT, "_Unwind_Find_FDE"));
     __typeof__(known) find = VT_LOAD(known);
     void *bases[3];
     vt_walk_enter();

@@ -67,3 +67,17 @@ def test_every_key_of_a_report_is_described(box):
         items = [item for value in process.values() if isinstance(value, list) for item in value]
         keys = set(process).union(*(item for item in items if isinstance(item, dict)))
         assert keys <= described
+
+
+def test_every_public_key_of_the_code_is_described():
+    table = re.search(r"VT_PUBLIC_KEYS.*?\n\n", (ROOT / "tools/report/keys.h").read_text(), re.S)
+    keys = set(re.findall(r"X\((\w+)\)", table[0]))
+    pages = ("format.md", "numbers.md", "views.md", "out-of-memory.md", "ci.md", "usage.md")
+    quoted = re.findall(r"`([^`\n]+)`", "".join(map(page, pages)))
+    assert "at_peak" in keys and keys <= set(re.findall(r"\w+", " ".join(quoted)))
+
+
+def test_no_key_is_read_past_the_table():
+    readers = "json_object_get|vt_known|vt_int|vt_real|vt_string|vt_flag|vt_is|vt_length|vt_set"
+    for path in (ROOT / "tools").rglob("*.[ch]"):
+        assert not re.findall(rf'\b(?:{readers})\(\w+, "\w+"', path.read_text()), path

@@ -11,7 +11,7 @@ static void widen(struct range ranges[VT_GATES], const json_t *run) {
     for (int gate = 0; gate < VT_GATES; gate++) {
         const json_t *figure = vt_baseline_figure(run, gate);
         struct range *range = &ranges[gate];
-        int64_t value = vt_int(figure, "value");
+        int64_t value = vt_int(figure, KEY_value);
         if (!figure)
             continue;
         range->least = range->runs++ ? VT_MIN(range->least, value) : value;

@@ -1,4 +1,5 @@
 #include "command/collect.h"
+#include "convert/convert.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,11 +36,11 @@ static json_t *convert(const struct vt_child *child, const char *id, char *bytes
         vt_record_ending((void *)bytes, entry.status, entry.first.is_go);
     json_t *part = vt_report_new(), *process = vt_convert(&ledger);
     vt_ledger_close(&ledger);
-    vt_set(process, "run", json_string(id));
-    if (entry.terminated && vt_int(process, "signal") == SIGTERM &&
-        vt_int(process, "pid") != child->outcome.pid)
-        vt_set(process, "dismissed", json_true());
-    vt_append(part, "processes", process);
+    vt_set(process, KEY_run, json_string(id));
+    if (entry.terminated && vt_int(process, KEY_signal) == SIGTERM &&
+        vt_int(process, KEY_pid) != child->outcome.pid)
+        vt_set(process, KEY_dismissed, json_true());
+    vt_append(part, KEY_processes, process);
     return part;
 }
 
@@ -62,15 +63,15 @@ static json_t *run_record(const struct vt_child *child, const char *id) {
     LL_FOREACH(child->roster.entries, entry)
         if (!entry->reported)
             json_array_insert_new(lost, 0,
-                                  json_pack("{si so}", "pid", entry->first.pid, "program",
+                                  json_pack("{si so}", KEY_pid, entry->first.pid, KEY_program,
                                             vt_json_text(entry->first.program)));
     int status = outcome->status;
-    return json_pack("{ss si so so so so so sO}", "id", id, "pid", outcome->pid, "program",
-                     vt_json_text(child->name), "exit_status",
-                     vt_json_known(WIFEXITED(status), WEXITSTATUS(status)), "signal",
-                     vt_json_known(WIFSIGNALED(status), WTERMSIG(status)), "stop_signal",
-                     vt_json_known(outcome->stop_signal, outcome->stop_signal), "lost", lost,
-                     "survivors", outcome->survivors);
+    return json_pack("{ss si so so so so so sO}", KEY_id, id, KEY_pid, outcome->pid, KEY_program,
+                     vt_json_text(child->name), KEY_exit_status,
+                     vt_json_known(WIFEXITED(status), WEXITSTATUS(status)), KEY_signal,
+                     vt_json_known(WIFSIGNALED(status), WTERMSIG(status)), KEY_stop_signal,
+                     vt_json_known(outcome->stop_signal, outcome->stop_signal), KEY_lost, lost,
+                     KEY_survivors, outcome->survivors);
 }
 
 json_t *vt_collect(struct vt_child *child) {
@@ -86,7 +87,7 @@ json_t *vt_collect(struct vt_child *child) {
         add_ledger(report, child, id, paths[i]);
         vt_progress_done(1);
     }
-    vt_set(report, "runs", json_pack("[o]", run_record(child, id)));
+    vt_set(report, KEY_runs, json_pack("[o]", run_record(child, id)));
     vt_diagnose_report(report);
     return report;
 }

@@ -59,7 +59,7 @@ static int diff(int argc, char **argv) {
     bool fine = vt_load(old, argv[optind]) && vt_load(new, argv[optind + 1]) &&
                 write_diff(changes = vt_compare_by(old, new, options.by),
                            vt_output_format(&vt_diff_command, format, output), options, output) &&
-                !vt_length(old, "unreadable") && !vt_length(new, "unreadable");
+                !vt_length(old, KEY_unreadable) && !vt_length(new, KEY_unreadable);
     json_decref(old);
     json_decref(new);
     json_decref(changes);

@@ -7,10 +7,10 @@
 
 /* The whole way from a hook to a report: the probe's blocks must be there, under its own frames. */
 static bool report_has_stacks(const json_t *report) {
-    VT_EACH(process, report, "processes")
-        VT_EACH(site, process, "sites")
-            if (vt_int(site, "total") == VT_PROBE_BLOCK && vt_length(site, "stack") > 2 &&
-                vt_known(site, "headline"))
+    VT_EACH(process, report, KEY_processes)
+        VT_EACH(site, process, KEY_sites)
+            if (vt_int(site, KEY_total) == VT_PROBE_BLOCK && vt_length(site, KEY_stack) > 2 &&
+                vt_known(site, KEY_headline))
                 return true;
     return false;
 }

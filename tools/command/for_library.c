@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "command/commands.h"
+#include "convert/convert.h"
 #include "convert/ending.h"
 #include "diagnose/advice.h"
 #include "load/load.h"
@@ -23,8 +24,8 @@ static void reset_signals(void) {
 
 static const char *save(json_t *report, const char *path, const char *folder) {
     vt_diagnose_report(report);
-    const json_t *process = json_array_get(json_object_get(report, "processes"), 0);
-    return vt_save(report, path, folder, vt_string(process, "program"), vt_int(process, "pid"));
+    const json_t *process = json_array_get(json_object_get(report, KEY_processes), 0);
+    return vt_save(report, path, folder, vt_string(process, KEY_program), vt_int(process, KEY_pid));
 }
 
 /* LEDGER FOLDER: writes the report, prints the summary and removes the ledger. */
@@ -49,7 +50,7 @@ static int snapshot(int argc, char **argv) {
     bool loaded = argc >= 3 && vt_load(report, argv[1]);
     if (loaded)
         unlink(argv[1]); /* the program may exit before it gets to that */
-    VT_EACH(process, report, "processes")
+    VT_EACH(process, report, KEY_processes)
         vt_mark_running(process);
     const char *path = loaded ? save(report, argv[3], argv[2]) : NULL;
     if (path)
@@ -67,7 +68,7 @@ static int place(int argc, char **argv) {
     json_t *process = NULL;
     if (bytes && vt_ledger_open(&ledger, bytes, size, argv[1])) {
         process = vt_convert_site(&ledger, (uint64_t)vt_parse_count(argv[2]));
-        VT_EACH(site, process, "sites")
+        VT_EACH(site, process, KEY_sites)
             fputs(vt_place_text(process, site), stdout);
         vt_ledger_close(&ledger);
     }

@@ -39,7 +39,7 @@ static int show_cell(int argc, char **argv) {
         return VT_EXIT_OK;
     json_t *report = vt_report_new();
     bool loaded = vt_load(report, "-");
-    VT_EACH(process, report, "processes") {
+    VT_EACH(process, report, KEY_processes) {
         const struct vt_notebook_table *tables = vt_notebook_tables(process, options);
         json_t *output =
             json_pack("{so so}", "text/plain", written(vt_write_notebook_text, process, tables),
@@ -56,7 +56,7 @@ static int show_verdict(int argc, char **argv) {
     (void)argc, (void)argv;
     json_t *report = vt_report_new();
     bool loaded = vt_load(report, "-");
-    VT_EACH(process, report, "processes")
+    VT_EACH(process, report, KEY_processes)
         (void)vt_write_oom(stdout, process);
     json_decref(report);
     return loaded ? VT_EXIT_OK : VT_EXIT_USAGE;

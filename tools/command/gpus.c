@@ -14,12 +14,12 @@ static void print_table(const json_t *gpus) {
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *gpu = json_array_get(gpus, i);
         VT_ROW(&table,
-               vt_flag(gpu, "mig") ? "MIG" : vt_format("%lld", (long long)vt_int(gpu, "index")),
-               vt_string(gpu, "name"), mebibytes(gpu, "total"), mebibytes(gpu, "used"),
-               mebibytes(gpu, "free"), vt_string(gpu, "uuid"));
-        VT_EACH(process, gpu, "processes")
-            VT_ROW(&table, "", vt_format("  pid %lld", (long long)vt_int(process, "pid")), "",
-                   mebibytes(process, "used"));
+               vt_flag(gpu, KEY_mig) ? "MIG" : vt_format("%lld", (long long)vt_int(gpu, KEY_index)),
+               vt_string(gpu, KEY_name), mebibytes(gpu, KEY_total), mebibytes(gpu, KEY_used),
+               mebibytes(gpu, KEY_free), vt_string(gpu, KEY_uuid));
+        VT_EACH(process, gpu, KEY_processes)
+            VT_ROW(&table, "", vt_format("  pid %lld", (long long)vt_int(process, KEY_pid)), "",
+                   mebibytes(process, KEY_used));
     }
     vt_table_print(stdout, &table);
 }
@@ -31,17 +31,17 @@ static int pick(const json_t *gpus, int64_t bytes) {
     const json_t *best = NULL;
     for (size_t i = 0; i < json_array_size(visible); i++) {
         const json_t *gpu = json_array_get(visible, i);
-        if (vt_known(gpu, "free") && vt_known(gpu, "uuid") &&
-            (!best || vt_int(gpu, "free") > vt_int(best, "free")))
+        if (vt_known(gpu, KEY_free) && vt_known(gpu, KEY_uuid) &&
+            (!best || vt_int(gpu, KEY_free) > vt_int(best, KEY_free)))
             best = gpu;
     }
     int status = VT_EXIT_NO;
-    if (best && vt_int(best, "free") >= bytes) {
-        puts(vt_printable(vt_string(best, "uuid")));
+    if (best && vt_int(best, KEY_free) >= bytes) {
+        puts(vt_printable(vt_string(best, KEY_uuid)));
         status = VT_EXIT_OK;
     } else if (best) {
         vt_error("no GPU has %s free; the freest has %s", vt_size((double)bytes),
-                 vt_size(vt_real(best, "free")));
+                 vt_size(vt_real(best, KEY_free)));
     } else if (json_array_size(visible)) {
         vt_error("NVML does not give the free memory of any visible GPU");
         status = VT_EXIT_CANNOT_JUDGE;
@@ -65,7 +65,7 @@ static int show_gpus(int argc, char **argv) {
         vt_usage_error("give --json or --pick, not both");
 
     const char *cause;
-    json_t *gpus = vt_nvml_gpus(&cause), *all = json_pack("{so?}", "gpus", gpus);
+    json_t *gpus = vt_nvml_gpus(&cause), *all = json_pack("{so?}", KEY_gpus, gpus);
     int status = VT_EXIT_OK;
     if (!gpus) {
         vt_error("%s", cause);

@@ -100,7 +100,7 @@ static struct request read_flags(int argc, char **argv) {
 }
 
 static bool keep_only(json_t *report, const char *key, int wanted) {
-    json_t *processes = json_object_get(report, "processes");
+    json_t *processes = json_object_get(report, KEY_processes);
     for (size_t i = json_array_size(processes); wanted >= 0 && i--;) {
         const json_t *process = json_array_get(processes, i);
         if (!vt_known(process, key) || vt_int(process, key) != wanted)
@@ -112,9 +112,9 @@ static bool keep_only(json_t *report, const char *key, int wanted) {
 
 /* An empty file would say that nothing leaked. */
 static bool leaks_are_known(const json_t *report) {
-    VT_EACH(process, report, "processes")
-        VT_EACH(site, process, "sites")
-            if (!vt_known(site, "leaked"))
+    VT_EACH(process, report, KEY_processes)
+        VT_EACH(site, process, KEY_sites)
+            if (!vt_known(site, KEY_leaked))
                 return vt_error("the leaks of %s are unknown, for it had no normal end",
                                 vt_process_name(process));
     return true;
@@ -122,7 +122,7 @@ static bool leaks_are_known(const json_t *report) {
 
 static bool choose(json_t *report, const struct request *request) {
     struct vt_text_options text = request->options.text;
-    if (!keep_only(report, "pid", request->pid) || !keep_only(report, "rank", request->rank))
+    if (!keep_only(report, KEY_pid, request->pid) || !keep_only(report, KEY_rank, request->rank))
         return false;
     for (const char **path = request->suppressions; *path; path++)
         if (!vt_load_suppressions(report, *path))
@@ -138,7 +138,7 @@ static bool choose_time(json_t *report, struct request *request) {
         return true;
     request->options.text.moment = vt_choose_moment(report, request->at, request->since);
     request->options.text.since = request->since;
-    VT_EACH(process, report, "processes")
+    VT_EACH(process, report, KEY_processes)
         vt_split_again(process);
     return request->options.text.moment;
 }
@@ -161,7 +161,7 @@ static int show_report(int argc, char **argv) {
         vt_check_row_flags(report, NULL);
     fine = fine && choose(report, &request) && choose_time(report, &request) &&
            vt_write_format(request.format, report, request.options, request.output) &&
-           !vt_length(report, "unreadable");
+           !vt_length(report, KEY_unreadable);
     json_decref(report);
     return fine ? VT_EXIT_OK : VT_EXIT_USAGE;
 }

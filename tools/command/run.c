@@ -107,19 +107,19 @@ static int end_like(int status) {
  * that failed does, or the other reports there would pass for the whole job. */
 static bool needs_report(const struct request *request, const struct vt_child *child,
                          const json_t *report) {
-    return (request->file && !request->view) || vt_length(report, "processes") ||
-           vt_length(report, "unreadable") || vt_lost_processes(report) ||
+    return (request->file && !request->view) || vt_length(report, KEY_processes) ||
+           vt_length(report, KEY_unreadable) || vt_lost_processes(report) ||
            (!request->file && request->folder_named && child->outcome.status);
 }
 
 static const char *save_report(const struct request *request, const struct vt_child *child,
                                const json_t *report) {
-    const json_t *only = vt_length(report, "processes") == 1
-                             ? json_array_get(json_object_get(report, "processes"), 0)
+    const json_t *only = vt_length(report, KEY_processes) == 1
+                             ? json_array_get(json_object_get(report, KEY_processes), 0)
                              : NULL;
     return vt_save(report, request->view ? NULL : request->file, request->folder,
-                   only ? vt_string(only, "program") : child->name,
-                   only ? vt_int(only, "pid") : child->outcome.pid);
+                   only ? vt_string(only, KEY_program) : child->name,
+                   only ? vt_int(only, KEY_pid) : child->outcome.pid);
 }
 
 static bool save_view(const struct request *request, const json_t *report) {
@@ -134,7 +134,7 @@ static bool save_view(const struct request *request, const json_t *report) {
  * be written. */
 static bool finish(const struct request *request, struct vt_child *child) {
     json_t *report = vt_collect(child);
-    bool any = vt_length(report, "processes"), written = true;
+    bool any = vt_length(report, KEY_processes), written = true;
     const char *path = NULL, *lost = vt_lost_processes(report);
     if (needs_report(request, child, report))
         written = (path = save_report(request, child, report)) != NULL;

@@ -151,8 +151,9 @@ static void add_survivor(void *context, struct vt_proc child) {
         if (json_integer_value(json_array_get(self->inherited, i)) == child.pid)
             return;
     child.name[strcspn(child.name, " ")] = 0; /* a process may put its arguments into its name */
-    json_array_append_new(self->outcome->survivors, json_pack("{si so}", "pid", child.pid,
-                                                              "program", vt_json_text(child.name)));
+    json_array_append_new(
+        self->outcome->survivors,
+        json_pack("{si so}", KEY_pid, child.pid, KEY_program, vt_json_text(child.name)));
 }
 
 /* We adopt every orphan, so a process of the job runs exactly as long as we have a child of it. */

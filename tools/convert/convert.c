@@ -19,22 +19,23 @@ static json_t *phase_use(const struct vt_ledger *ledger, const struct vt_phase_u
         vt_set(growth, vt_kind_name(figure),
                vt_json_known(known, vt_growth(use->growth[i], account->current[figure])));
     }
-    return json_pack("{so so so}", "device", vt_ordinal_json(ledger, use->account), "peak", peak,
-                     "growth", growth);
+    return json_pack("{so so so}", KEY_device, vt_ordinal_json(ledger, use->account), KEY_peak,
+                     peak, KEY_growth, growth);
 }
 
 static void convert_phases(struct vt_conversion *conversion) {
     const struct vt_ledger *ledger = conversion->ledger;
     json_t *by_ref = json_object();
     VT_EACH_RECORD(ledger, phase, VT_RECORD_PHASE, phase) {
-        json_t *row = json_pack(
-            "{so sI sb s[]}", "name", vt_json_text(vt_or(vt_ledger_text(ledger, phase->name), "?")),
-            "calls", (json_int_t)phase->calls, "open", phase->open != 0, "devices");
+        json_t *row =
+            json_pack("{so sI sb s[]}", KEY_name,
+                      vt_json_text(vt_or(vt_ledger_text(ledger, phase->name), "?")), KEY_calls,
+                      (json_int_t)phase->calls, KEY_open, phase->open != 0, KEY_devices);
         json_object_set(by_ref, vt_format("%td", (const char *)phase - ledger->bytes), row);
-        vt_append(conversion->process, "phases", row);
+        vt_append(conversion->process, KEY_phases, row);
     }
     VT_EACH_RECORD(ledger, phase_use, VT_RECORD_PHASE_USE, use)
-        vt_append(json_object_get(by_ref, vt_format("%u", use->phase)), "devices",
+        vt_append(json_object_get(by_ref, vt_format("%u", use->phase)), KEY_devices,
                   phase_use(ledger, use));
     json_decref(by_ref);
 }

@@ -46,7 +46,7 @@ static struct sums add_up(const struct vt_ledger *ledger, const struct vt_accoun
 }
 
 static json_t *figures(const int64_t *bytes, const bool *unknown) {
-    json_t *json = json_pack("{sI}", "footprint", (json_int_t)bytes[VT_FOOTPRINT]);
+    json_t *json = json_pack("{sI}", KEY_footprint, (json_int_t)bytes[VT_FOOTPRINT]);
     for (unsigned kind = 0; kind < VT_FOOTPRINT; kind++)
         if (kind != VT_PINNED && kind != VT_RESERVED)
             vt_set(json, vt_kind_name(kind), vt_json_known(!unknown[kind], bytes[kind]));
@@ -62,8 +62,8 @@ static void add_bound(json_t *json, const struct vt_ledger *ledger,
         if (vt_ledger_at(ledger, gaps->account, VT_RECORD_ACCOUNT) != account ||
             (bounded && gaps->at_most <= peak))
             continue;
-        vt_set(json, "peak_is_bound", json_true());
-        vt_set(json, "at_most", vt_json_known(bounded, gaps->at_most));
+        vt_set(json, KEY_peak_is_bound, json_true());
+        vt_set(json, KEY_at_most, vt_json_known(bounded, gaps->at_most));
     }
 }
 
@@ -71,25 +71,25 @@ static json_t *device(const struct vt_ledger *ledger, const struct vt_account_re
     static const char *const meters[] = {"none", "none", "device", "process"};
     struct sums sums = add_up(ledger, account);
     json_t *max = figures(account->max, sums.unknown);
-    vt_set(max, "reserved", vt_json_known(account->max[VT_TENSORS], account->max[VT_RESERVED]));
+    vt_set(max, KEY_reserved, vt_json_known(account->max[VT_TENSORS], account->max[VT_RESERVED]));
     json_t *json = json_pack(
-        "{si ss? so ss so so so so so}", "ordinal", account->ordinal, "id",
-        account->id ? vt_format("%016llx", (unsigned long long)account->id) : NULL, "name",
-        vt_json_text(vt_ledger_text(ledger, account->name)), "meter", meters[account->meter],
-        "total", vt_json_known(account->total, (int64_t)account->total), "resident_threads",
-        vt_json_known(account->resident_threads, account->resident_threads), "peak",
-        figures(sums.at[PEAK], sums.unknown), "current", figures(sums.at[CURRENT], sums.unknown),
-        "max", max);
+        "{si ss? so ss so so so so so}", KEY_ordinal, account->ordinal, KEY_id,
+        account->id ? vt_format("%016llx", (unsigned long long)account->id) : NULL, KEY_name,
+        vt_json_text(vt_ledger_text(ledger, account->name)), KEY_meter, meters[account->meter],
+        KEY_total, vt_json_known(account->total, (int64_t)account->total), KEY_resident_threads,
+        vt_json_known(account->resident_threads, account->resident_threads), KEY_peak,
+        figures(sums.at[PEAK], sums.unknown), KEY_current, figures(sums.at[CURRENT], sums.unknown),
+        KEY_max, max);
     add_bound(json, ledger, account, sums.at[PEAK][VT_FOOTPRINT]);
     if (vt_oom_stamp(ledger->header)) {
-        vt_set(json, "oom", figures(sums.at[OOM], sums.unknown));
-        vt_set(json, "last_oom", figures(sums.at[LAST_OOM], sums.unknown));
+        vt_set(json, KEY_oom, figures(sums.at[OOM], sums.unknown));
+        vt_set(json, KEY_last_oom, figures(sums.at[LAST_OOM], sums.unknown));
     }
     return json;
 }
 
 static json_t *host_figures(const struct vt_ledger *ledger, const int64_t *bytes) {
-    return json_pack("{sI so}", "pinned", (json_int_t)bytes[VT_PINNED], "tensors",
+    return json_pack("{sI so}", KEY_pinned, (json_int_t)bytes[VT_PINNED], KEY_tensors,
                      vt_json_known(ledger->header->cpu_tensors, bytes[VT_TENSORS]));
 }
 
@@ -104,9 +104,9 @@ void vt_convert_devices(struct vt_conversion *conversion) {
     }
     for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++)
         if (accounts[ordinal])
-            vt_append(conversion->process, "devices", device(ledger, accounts[ordinal]));
+            vt_append(conversion->process, KEY_devices, device(ledger, accounts[ordinal]));
     json_t *max = host_figures(ledger, host->max);
-    vt_set(max, "rss", vt_json_known(ledger->header->max_rss, (int64_t)ledger->header->max_rss));
-    vt_set(conversion->process, "host",
-           json_pack("{so so}", "max", max, "current", host_figures(ledger, host->current)));
+    vt_set(max, KEY_rss, vt_json_known(ledger->header->max_rss, (int64_t)ledger->header->max_rss));
+    vt_set(conversion->process, KEY_host,
+           json_pack("{so so}", KEY_max, max, KEY_current, host_figures(ledger, host->current)));
 }

@@ -55,9 +55,9 @@ static void add_rest(json_t *history, const struct vt_past *past, vt_ref account
                      const int64_t *bytes) {
     json_t *changes = changes_of(bytes, past->count);
     if (json_array_size(changes))
-        vt_append(history, "rest",
-                  json_pack("{so ss sO}", "device", vt_ordinal_json(past->ledger, account), "kind",
-                            vt_kind_name(kind), "changes", changes));
+        vt_append(history, KEY_rest,
+                  json_pack("{so ss sO}", KEY_device, vt_ordinal_json(past->ledger, account),
+                            KEY_kind, vt_kind_name(kind), KEY_changes, changes));
     json_decref(changes);
 }
 
@@ -68,8 +68,8 @@ static void add_holders(json_t *history, const struct vt_past *past,
     for (int stored = 0; holder < holders + count && holder->most && stored < MOST_CHANGES;
          stored += holder++->changes) {
         vt_series_of(past, vt_history_of(past, holder->record), &series);
-        vt_append(history, "sites",
-                  json_pack("{sI so}", "site", (json_int_t)holder->index, "changes",
+        vt_append(history, KEY_sites,
+                  json_pack("{sI so}", KEY_site, (json_int_t)holder->index, KEY_changes,
                             changes_of(series.bytes, past->count)));
     }
     VT_EACH_RECORD(past->ledger, account, VT_RECORD_ACCOUNT, account) {
@@ -92,22 +92,22 @@ static void add_holders(json_t *history, const struct vt_past *past,
 
 static json_t *history_json(const struct vt_past *past, const struct vt_site_pair *sites,
                             size_t count) {
-    json_t *history =
-        json_pack("{s[] s[] s[] s[] s[]}", "from_us", "until_us", "phases", "sites", "rest");
+    json_t *history = json_pack("{s[] s[] s[] s[] s[]}", KEY_from_us, KEY_until_us, KEY_phases,
+                                KEY_sites, KEY_rest);
     for (const struct vt_moment *at = past->moments; at < past->moments + past->count; at++) {
-        vt_append(history, "from_us", json_integer((json_int_t)(at->since / 1000)));
-        vt_append(history, "until_us", json_integer((json_int_t)(at->until / 1000)));
+        vt_append(history, KEY_from_us, json_integer((json_int_t)(at->since / 1000)));
+        vt_append(history, KEY_until_us, json_integer((json_int_t)(at->until / 1000)));
     }
     for (int i = 0; i < VT_BOOKMARKS; i++) {
         const struct vt_bookmark *mark = &past->record->bookmarks[i];
         const struct vt_phase_record *phase =
             vt_ledger_at(past->ledger, mark->phase, VT_RECORD_PHASE);
         if (phase)
-            vt_append(history, "phases",
-                      json_pack("{so si si so}", "name",
+            vt_append(history, KEY_phases,
+                      json_pack("{so si si so}", KEY_name,
                                 vt_json_text(vt_or(vt_ledger_text(past->ledger, phase->name), "?")),
-                                "start", vt_moment_after(past, mark->start), "peak",
-                                vt_moment_after(past, mark->peak), "end",
+                                KEY_start, vt_moment_after(past, mark->start), KEY_peak,
+                                vt_moment_after(past, mark->peak), KEY_end,
                                 vt_json_known(mark->end, vt_moment_after(past, mark->end))));
     }
     add_holders(history, past, sites, count);
@@ -131,9 +131,9 @@ static void note_unexplained(json_t *process, const struct vt_past *past,
     if (account->meter != VT_METER_PROCESS || !vt_floor_rises(life, &rise) ||
         (double)past->ledger->header->work - work[life.last] > rise.patience)
         return;
-    vt_append(process, "notes",
-              json_pack("{ss si ss}", "note", "unexplained_growth", "device", account->ordinal,
-                        "text",
+    vt_append(process, KEY_notes,
+              json_pack("{ss si ss}", KEY_note, "unexplained_growth", KEY_device, account->ordinal,
+                        KEY_text,
                         vt_format("Unexplained memory on GPU %d rose steadily, by %s. No call that "
                                   "vramtrack sees took it, so it has no line and counts for no "
                                   "limit on growth. Look for events or handles that are never "
@@ -143,12 +143,12 @@ static void note_unexplained(json_t *process, const struct vt_past *past,
 
 void vt_convert_history(struct vt_conversion *conversion) {
     const struct vt_ledger *ledger = conversion->ledger;
-    json_t *process = conversion->process, *all = json_object_get(process, "sites");
+    json_t *process = conversion->process, *all = json_object_get(process, KEY_sites);
     vt_settle_process_leaks(process);
     struct vt_past *past = vt_past_open(ledger);
     /* A process that held nothing has no moments, and nothing of it grew. */
     bool known = past || (ledger->header->version > 1 && !json_array_size(all));
-    vt_set(process, "growth_known", json_boolean(known && !ledger->header->stopped));
+    vt_set(process, KEY_growth_known, json_boolean(known && !ledger->header->stopped));
     if (!past)
         return;
     struct vt_site_pair *sites = vt_checked(calloc(json_array_size(all) + 1, sizeof *sites));
@@ -160,14 +160,14 @@ void vt_convert_history(struct vt_conversion *conversion) {
         }
     }
     vt_find_growth(past, sites, count);
-    VT_EACH(device, process, "devices") {
+    VT_EACH(device, process, KEY_devices) {
         double seconds = vt_seconds_until_full(process, device, 0);
         if (seconds >= 0)
-            vt_set(device, "full_in_s", json_integer((json_int_t)VT_MIN(seconds + 0.5, 1e15)));
+            vt_set(device, KEY_full_in_s, json_integer((json_int_t)VT_MIN(seconds + 0.5, 1e15)));
     }
     VT_EACH_RECORD(ledger, account, VT_RECORD_ACCOUNT, account)
         note_unexplained(process, past, account);
-    vt_set(process, "history", history_json(past, sites, count));
+    vt_set(process, KEY_history, history_json(past, sites, count));
     free(sites);
     vt_past_close(past);
 }

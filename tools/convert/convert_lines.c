@@ -56,7 +56,7 @@ static bool read_the_same(const json_t *process, const json_t *a, const json_t *
 }
 
 static void name(const struct vt_timeline_source *source, struct lines lines) {
-    const json_t *sites = json_object_get(source->process, "sites");
+    const json_t *sites = json_object_get(source->process, KEY_sites);
     for (int pass = 0; pass < 2; pass++) {
         VT_EACH_RECORD(source->ledger, site, VT_RECORD_SITE, record) {
             struct followed *line = find(lines, record->line);
@@ -65,13 +65,13 @@ static void name(const struct vt_timeline_source *source, struct lines lines) {
             const json_t *site = json_array_get(sites, (size_t)index);
             if (!line || !site)
                 continue;
-            if (!pass && (!line->site || vt_int(site, "peak") > vt_int(line->site, "peak"))) {
+            if (!pass && (!line->site || vt_int(site, KEY_peak) > vt_int(line->site, KEY_peak))) {
                 line->site = site;
                 line->index = index;
             }
-            if (pass && vt_real(site, "peak") > line->mixed &&
+            if (pass && vt_real(site, KEY_peak) > line->mixed &&
                 !read_the_same(source->process, site, line->site))
-                line->mixed = vt_real(site, "peak");
+                line->mixed = vt_real(site, KEY_peak);
         }
     }
     json_t *leaders = json_object();
@@ -118,10 +118,10 @@ static double weight(const struct followed *line) {
 /* The rows inside one call of a model are one band, which is named after that call. */
 static const char *name_of_several(const json_t *process, const json_t *site, const char *largest) {
     struct vt_naming naming = vt_naming_of(process, site);
-    if (!naming.has_operators || naming.backward || !vt_known(site, "entry") ||
+    if (!naming.has_operators || naming.backward || !vt_known(site, KEY_entry) ||
         naming.frame != vt_stored_headline(process, site))
         return vt_format("%s and others", largest);
-    naming = (struct vt_naming){.caller = naming.caller, .callee = vt_string(site, "entry")};
+    naming = (struct vt_naming){.caller = naming.caller, .callee = vt_string(site, KEY_entry)};
     return vt_naming_text(naming, NULL, WHERE_WIDTH);
 }
 
@@ -139,9 +139,9 @@ static json_t *line_json(const json_t *process, struct lines lines, const struct
     const char *place = vt_frame_line(vt_headline_frame(process, line->site));
     if (line->mixed >= line->most / 100)
         where = name_of_several(process, line->site, where);
-    return json_pack("{so so sI so}", "where", vt_json_text(where), "line",
-                     vt_json_text(*place ? place : NULL), "site", (json_int_t)line->index, "bytes",
-                     vt_trimmed(column));
+    return json_pack("{so so sI so}", KEY_where, vt_json_text(where), KEY_line,
+                     vt_json_text(*place ? place : NULL), KEY_site, (json_int_t)line->index,
+                     KEY_bytes, vt_trimmed(column));
 }
 
 json_t *vt_convert_lines(const struct vt_timeline_source *source, const struct vt_steps *steps) {

@@ -5,7 +5,8 @@
 #include "report/model.h"
 
 static void note(json_t *process, const char *name, const char *text) {
-    vt_append(process, "notes", json_pack("{ss so}", "note", name, "text", vt_json_text(text)));
+    vt_append(process, KEY_notes,
+              json_pack("{ss so}", KEY_note, name, KEY_text, vt_json_text(text)));
 }
 
 static const char *joined(const char *list, const char *item) {
@@ -49,7 +50,7 @@ static void recorded_notes(struct vt_conversion *conversion) {
         const char *text = vt_or(vt_ledger_text(conversion->ledger, record->text), "");
         const char *value = strchr(text, '=');
         if (record->note == VT_NOTE_SETTING && value)
-            vt_set(json_object_get(conversion->process, "settings"),
+            vt_set(json_object_get(conversion->process, KEY_settings),
                    vt_utf8(vt_format("%.*s", (int)(value - text), text)), vt_json_text(value + 1));
         else if (record->note < VT_NOTES && counts[record->note]++ < 7)
             lists[record->note] =
@@ -69,24 +70,24 @@ static void meter_notes(struct vt_conversion *conversion) {
         note(conversion->process, "silent_meter",
              "NVML gave no figure for part of the run, so memory that is not asked for by size was "
              "not measured then.");
-    VT_EACH(device, conversion->process, "devices") {
-        if (!vt_flag(device, "peak_is_bound"))
+    VT_EACH(device, conversion->process, KEY_devices) {
+        if (!vt_flag(device, KEY_peak_is_bound))
             continue;
         const char *limit =
-            vt_known(device, "at_most")
-                ? vt_format("It was at most %s", vt_size(vt_real(device, "at_most")))
+            vt_known(device, KEY_at_most)
+                ? vt_format("It was at most %s", vt_size(vt_real(device, KEY_at_most)))
                 : "No upper bound is known";
         note(conversion->process, "peak_bound",
              vt_format(
                  "The peak of GPU %.0f may have been higher, while the meter was not read. %s. "
                  "What was allocated is exact.",
-                 vt_real(device, "ordinal"), limit));
+                 vt_real(device, KEY_ordinal), limit));
     }
 }
 
 static void eager_loading(struct vt_conversion *conversion) {
     const struct vt_ledger *ledger = conversion->ledger;
-    if (!vt_is(conversion->process, "module_loading", "eager"))
+    if (!vt_is(conversion->process, KEY_module_loading, "eager"))
         return;
     const char *list = NULL;
     int count = 0;
@@ -94,7 +95,7 @@ static void eager_loading(struct vt_conversion *conversion) {
         const char *path = vt_ledger_text(ledger, module->path);
         if (!vt_symbols_have_gpu_code(vt_symbols(path, module)))
             continue;
-        vt_append(conversion->process, "gpu_code", vt_json_text(vt_module_name(path)));
+        vt_append(conversion->process, KEY_gpu_code, vt_json_text(vt_module_name(path)));
         if (count++ < 9)
             list = joined(list, count < 9 ? vt_module_name(path) : "and more");
     }
@@ -108,13 +109,13 @@ static void eager_loading(struct vt_conversion *conversion) {
 static void site_notes(json_t *process, bool module_missing) {
     bool unseen = false, backward = false, no_lines = false, any_lines = false;
     const json_t *unmeasured = NULL;
-    VT_EACH(site, process, "sites") {
+    VT_EACH(site, process, KEY_sites) {
         const json_t *headline = vt_headline_frame(process, site);
-        unseen |= json_is_false(json_object_get(site, "creation_seen"));
-        backward |= vt_flag(site, "backward") && !vt_known(site, "forward");
-        no_lines |= headline && !vt_known(headline, "file");
-        any_lines |= vt_known(headline, "file");
-        if (vt_known(site, "at_most"))
+        unseen |= json_is_false(json_object_get(site, KEY_creation_seen));
+        backward |= vt_flag(site, KEY_backward) && !vt_known(site, KEY_forward);
+        no_lines |= headline && !vt_known(headline, KEY_file);
+        any_lines |= vt_known(headline, KEY_file);
+        if (vt_known(site, KEY_at_most))
             unmeasured = site;
     }
     if (unseen)
@@ -126,7 +127,7 @@ static void site_notes(json_t *process, bool module_missing) {
              vt_format(
                  "The meter could not be read before a context was made, so its size is unknown. "
                  "Just after, the whole GPU had %s in use.",
-                 vt_size(vt_real(unmeasured, "at_most"))));
+                 vt_size(vt_real(unmeasured, KEY_at_most))));
     if (backward)
         note(process, "backward_thread",
              "Some allocations come from PyTorch's backward thread, which has no Python frames. "

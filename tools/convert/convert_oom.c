@@ -37,20 +37,20 @@ static json_t *parts_json(const struct source *source, const struct vt_site_part
     json_t *list = json_array();
     for (const struct vt_site_part *part = parts; part < parts + count; part++)
         if (site_index(source, part->site))
-            json_array_append_new(list,
-                                  json_pack("{sO sI sI sI}", "site", site_index(source, part->site),
-                                            "blocks", (json_int_t)part->blocks, "bytes",
-                                            size_of(part->bytes), detail, size_of(part->detail)));
+            json_array_append_new(
+                list, json_pack("{sO sI sI sI}", KEY_site, site_index(source, part->site),
+                                KEY_blocks, (json_int_t)part->blocks, KEY_bytes,
+                                size_of(part->bytes), detail, size_of(part->detail)));
     return list;
 }
 
 static json_t *segment_json(const struct source *source, const struct vt_segment_picture *picture) {
-    json_t *json = json_pack("{sI s[]}", "bytes", size_of(picture->bytes), "runs");
+    json_t *json = json_pack("{sI s[]}", KEY_bytes, size_of(picture->bytes), KEY_runs);
     for (size_t i = 0; i < VT_MIN(picture->count, VT_OOM_RUNS); i++) {
         const struct vt_run_of_blocks *run = &picture->runs[i];
-        vt_append(json, "runs",
-                  json_pack("{sO? sI sI sI}", "site", site_index(source, run->site), "blocks",
-                            (json_int_t)run->blocks, "bytes", size_of(run->used), "unused",
+        vt_append(json, KEY_runs,
+                  json_pack("{sO? sI sI sI}", KEY_site, site_index(source, run->site), KEY_blocks,
+                            (json_int_t)run->blocks, KEY_bytes, size_of(run->used), KEY_unused,
                             size_of(run->unused)));
     }
     return json;
@@ -58,18 +58,19 @@ static json_t *segment_json(const struct source *source, const struct vt_segment
 
 static json_t *pool_json(const struct source *source, const struct vt_pool_figures *pool) {
     bool surveyed = pool->flags & VT_POOL_SURVEYED;
-    json_t *json = json_pack("{so sb sb sI sI so}", "name",
-                             vt_json_text(vt_or(vt_ledger_text(source->ledger, pool->name), "?")),
-                             "refused", (pool->flags & VT_POOL_REFUSED) != 0, "pictured",
-                             (pool->flags & VT_POOL_PICTURED) != 0, "in_use", size_of(pool->in_use),
-                             "unused", size_of(size_of(pool->reserved) - size_of(pool->in_use)),
-                             "limit", vt_json_known(pool->limit > 0, size_of(pool->limit)));
-    vt_set(json, "largest_free", vt_json_known(surveyed, size_of(pool->largest)));
-    vt_set(json, "in_empty_segments", vt_json_known(surveyed, size_of(pool->empty)));
-    vt_set(json, "of_other_streams", vt_json_known(surveyed, size_of(pool->of_other_streams)));
-    vt_set(json, "of_graphs", vt_json_known(surveyed, size_of(pool->of_graphs)));
-    vt_set(json, "segment_count", vt_json_known(surveyed, pool->segments));
-    vt_set(json, "piece_count", vt_json_known(surveyed, pool->pieces));
+    json_t *json =
+        json_pack("{so sb sb sI sI so}", KEY_name,
+                  vt_json_text(vt_or(vt_ledger_text(source->ledger, pool->name), "?")), KEY_refused,
+                  (pool->flags & VT_POOL_REFUSED) != 0, KEY_pictured,
+                  (pool->flags & VT_POOL_PICTURED) != 0, KEY_in_use, size_of(pool->in_use),
+                  KEY_unused, size_of(size_of(pool->reserved) - size_of(pool->in_use)), KEY_limit,
+                  vt_json_known(pool->limit > 0, size_of(pool->limit)));
+    vt_set(json, KEY_largest_free, vt_json_known(surveyed, size_of(pool->largest)));
+    vt_set(json, KEY_in_empty_segments, vt_json_known(surveyed, size_of(pool->empty)));
+    vt_set(json, KEY_of_other_streams, vt_json_known(surveyed, size_of(pool->of_other_streams)));
+    vt_set(json, KEY_of_graphs, vt_json_known(surveyed, size_of(pool->of_graphs)));
+    vt_set(json, KEY_segment_count, vt_json_known(surveyed, pool->segments));
+    vt_set(json, KEY_piece_count, vt_json_known(surveyed, pool->pieces));
     return json;
 }
 
@@ -89,7 +90,7 @@ static json_t *failure_json(const struct source *source, const struct vt_failure
             break;
         index++;
     }
-    return json_array_get(json_object_get(source->process, "failures"), index);
+    return json_array_get(json_object_get(source->process, KEY_failures), index);
 }
 
 /* Sites keep their shares at the first lack of memory and at the last. A pool's own failure comes
@@ -97,8 +98,8 @@ static json_t *failure_json(const struct source *source, const struct vt_failure
 static const char *instant_of(const struct vt_ledger *ledger,
                               const struct vt_pool_state_record *state) {
     if (state->stamp == ledger->header->last_oom_stamp)
-        return "last_oom";
-    return state->since_stamp == 1 ? "oom" : NULL;
+        return KEY_last_oom;
+    return state->since_stamp == 1 ? KEY_oom : NULL;
 }
 
 static void add_facts(const struct source *source, const struct vt_pool_state_record *state) {
@@ -110,23 +111,23 @@ static void add_facts(const struct source *source, const struct vt_pool_state_re
     for (unsigned kind = 0; kind < VT_FIGURES; kind++)
         vt_set(figures, vt_kind_name(kind), json_integer(size_of(state->figures[kind])));
     json_t *facts = json_pack(
-        "{ss? sI so so so so sb so s[] s[] so so}", "instant", instant_of(source->ledger, state),
-        "time_us", (json_int_t)(state->time / 1000), "bytes",
-        vt_json_known(bytes >= 0, size_of(bytes)), "free",
-        vt_json_known(free_bytes >= 0, size_of(free_bytes)), "segment_bytes",
-        vt_json_known(state->segment_bytes > 0, size_of(state->segment_bytes)), "pool_limit",
+        "{ss? sI so so so so sb so s[] s[] so so}", KEY_instant, instant_of(source->ledger, state),
+        KEY_time_us, (json_int_t)(state->time / 1000), KEY_bytes,
+        vt_json_known(bytes >= 0, size_of(bytes)), KEY_free,
+        vt_json_known(free_bytes >= 0, size_of(free_bytes)), KEY_segment_bytes,
+        vt_json_known(state->segment_bytes > 0, size_of(state->segment_bytes)), KEY_pool_limit,
         vt_json_known(state->driver_pool_limit > 0, size_of(state->driver_pool_limit)),
-        "in_handler", (state->flags & VT_OOM_IN_HANDLER) != 0, "figures", figures, "pools",
-        "segments", "pins",
+        KEY_in_handler, (state->flags & VT_OOM_IN_HANDLER) != 0, KEY_figures, figures, KEY_pools,
+        KEY_segments, KEY_pins,
         parts_json(source, state->pins, VT_MIN(state->pin_count, VT_OOM_PINS), "unused"),
-        "survivors",
+        KEY_survivors,
         parts_json(source, state->survivors, VT_MIN(state->survivor_count, VT_OOM_SURVIVORS),
                    "younger"));
     for (size_t i = 0; i < VT_MIN(state->pool_count, VT_OOM_POOLS); i++)
-        vt_append(facts, "pools", pool_json(source, &state->pools[i]));
+        vt_append(facts, KEY_pools, pool_json(source, &state->pools[i]));
     for (size_t i = 0; i < VT_MIN(state->segment_count, VT_OOM_SEGMENTS); i++)
-        vt_append(facts, "segments", segment_json(source, &state->segments[i]));
-    vt_set(failure_json(source, failure), "verdict", facts);
+        vt_append(facts, KEY_segments, segment_json(source, &state->segments[i]));
+    vt_set(failure_json(source, failure), KEY_verdict, facts);
 }
 
 /* About what the program has asked for since. A pool's segments are not its own requests. */
@@ -167,10 +168,10 @@ static void convert_states(const struct source *source) {
         first ? vt_ledger_next(ledger, first, VT_RECORD_POOL_STATE) : NULL;
     if (!failure_of(ledger, latest) || latest->stamp != ledger->header->last_oom_stamp)
         return;
-    bool running = vt_flag(source->process, "running");
+    bool running = vt_flag(source->process, KEY_running);
     bool fatal = !running && vt_ending(source->process) && !ledger->header->stopped &&
                  !went_on(source, latest);
-    vt_set(failure_json(source, failure_of(ledger, latest)), "fatal", json_boolean(fatal));
+    vt_set(failure_json(source, failure_of(ledger, latest)), KEY_fatal, json_boolean(fatal));
     bool told = !(latest->flags & VT_OOM_FOR_SEGMENT);
     bool take_first =
         !fatal && failure_of(ledger, first) && !(told && (running || !instant_of(ledger, first)));
@@ -182,17 +183,17 @@ static void convert_growth(const struct source *source) {
     VT_EACH_RECORD(source->ledger, pool_growth, VT_RECORD_POOL_GROWTH, growth) {
         if (growth->head.size < sizeof *growth)
             continue;
-        json_t *json = json_pack("{sb}", "delays_frees", growth->delays_frees != 0);
+        json_t *json = json_pack("{sb}", KEY_delays_frees, growth->delays_frees != 0);
         for (size_t i = 0; i < VT_BYPASSES; i++)
             if (site_index(source, growth->parts[i].site))
                 vt_set(json, causes[i],
-                       json_pack("{sO sI}", "site", site_index(source, growth->parts[i].site),
-                                 "bytes", size_of(growth->parts[i].bytes)));
+                       json_pack("{sO sI}", KEY_site, site_index(source, growth->parts[i].site),
+                                 KEY_bytes, size_of(growth->parts[i].bytes)));
         json_t *where =
-            json_pack("{so}", "device", vt_ordinal_json(source->ledger, growth->account));
-        VT_EACH(allocator, vt_device_of(source->process, where), "allocators")
-            if (vt_is(allocator, "name", vt_ledger_text(source->ledger, growth->name)))
-                json_object_set(allocator, "passed_over", json);
+            json_pack("{so}", KEY_device, vt_ordinal_json(source->ledger, growth->account));
+        VT_EACH(allocator, vt_device_of(source->process, where), KEY_allocators)
+            if (vt_is(allocator, KEY_name, vt_ledger_text(source->ledger, growth->name)))
+                json_object_set(allocator, KEY_passed_over, json);
         json_decref(where);
         json_decref(json);
     }
@@ -200,25 +201,26 @@ static void convert_growth(const struct source *source) {
 
 /* A pool's request for a segment is known as its segments are: by the stack. */
 static void name_pools(json_t *process) {
-    VT_EACH(failure, process, "failures") {
+    VT_EACH(failure, process, KEY_failures) {
         if (!vt_is_oom(failure) || vt_allocator_name(failure) ||
-            vt_contains(vt_string(failure, "api"), "Async"))
+            vt_contains(vt_string(failure, KEY_api), "Async"))
             continue;
         json_t *as_site = json_copy(failure);
-        vt_set(as_site, "kind", json_string("allocated"));
+        vt_set(as_site, KEY_kind, json_string("allocated"));
         if (vt_pool_by_stack(process, as_site))
-            vt_set(failure, "for_pool", json_string(vt_pool_by_stack(process, as_site)));
+            vt_set(failure, KEY_for_pool, json_string(vt_pool_by_stack(process, as_site)));
         json_decref(as_site);
     }
 }
 
 /* A context in which an allocation was tried was not made for nothing. */
 static void mark_contexts(json_t *process) {
-    VT_EACH(failure, process, "failures") {
-        const json_t *device = vt_int(failure, "bytes") > 0 ? vt_device_of(process, failure) : NULL;
-        VT_EACH(site, device ? process : NULL, "sites")
-            if (vt_known(site, "used") && vt_is_on(site, device))
-                vt_set(site, "used", json_true());
+    VT_EACH(failure, process, KEY_failures) {
+        const json_t *device =
+            vt_int(failure, KEY_bytes) > 0 ? vt_device_of(process, failure) : NULL;
+        VT_EACH(site, device ? process : NULL, KEY_sites)
+            if (vt_known(site, KEY_used) && vt_is_on(site, device))
+                vt_set(site, KEY_used, json_true());
     }
 }
 

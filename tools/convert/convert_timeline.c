@@ -81,23 +81,24 @@ static json_t *track_json(struct vt_timeline_source *source, const struct vt_tra
         json_array_append_new(low, json_integer(steps->at[i].low));
     }
     json_t *json = json_pack(
-        "{so ss sI sI so so}", "device", vt_ordinal_json(source->ledger, track->account), "figure",
-        vt_kind_name(track->figure), "resolution_us", (json_int_t)microseconds(track->width),
-        "peak_us", (json_int_t)microseconds(track->peak_time), "time_us", time, "high",
-        vt_trimmed(high));
+        "{so ss sI sI so so}", KEY_device, vt_ordinal_json(source->ledger, track->account),
+        KEY_figure, vt_kind_name(track->figure), KEY_resolution_us,
+        (json_int_t)microseconds(track->width), KEY_peak_us,
+        (json_int_t)microseconds(track->peak_time), KEY_time_us, time, KEY_high, vt_trimmed(high));
     if (!json_equal(vt_trimmed(low), high))
-        json_object_set(json, "low", low);
+        json_object_set(json, KEY_low, low);
     json_decref(low);
     if (track->figure == VT_FOOTPRINT)
-        vt_set(json, "kinds", kinds_of(steps));
-    vt_set(json, "lines", vt_convert_lines(source, steps));
+        vt_set(json, KEY_kinds, kinds_of(steps));
+    vt_set(json, KEY_lines, vt_convert_lines(source, steps));
     free(steps);
     return json;
 }
 
 static json_t *marks_json(const struct vt_timeline_source *source,
                           const struct vt_marks_record *row) {
-    static const char *const columns[] = {"start_us", "duration_us", "index", "count", "others"};
+    static const char *const columns[] = {KEY_start_us, KEY_duration_us, KEY_index, KEY_count,
+                                          KEY_others};
     json_t *json = json_object();
     for (size_t i = 0; i < VT_COUNT(columns); i++)
         vt_set(json, columns[i], json_array());
@@ -132,14 +133,14 @@ void vt_convert_timeline(struct vt_conversion *conversion) {
     number_records(&source, VT_RECORD_PHASE);
     number_records(&source, VT_RECORD_FAILURE);
     json_t *timeline =
-        json_pack("{sI sn s[] s[] s[]}", "start_us", (json_int_t)microseconds(clock->start_ns),
-                  "duration_us", "tracks", "phases", "failures");
+        json_pack("{sI sn s[] s[] s[]}", KEY_start_us, (json_int_t)microseconds(clock->start_ns),
+                  KEY_duration_us, KEY_tracks, KEY_phases, KEY_failures);
     VT_EACH_RECORD(ledger, track, VT_RECORD_TRACK, track)
-        vt_append(timeline, "tracks", track_json(&source, track));
+        vt_append(timeline, KEY_tracks, track_json(&source, track));
     VT_EACH_RECORD(ledger, marks, VT_RECORD_MARKS, row)
-        vt_append(timeline, row->row < VT_PHASE_ROWS ? "phases" : "failures",
+        vt_append(timeline, row->row < VT_PHASE_ROWS ? KEY_phases : KEY_failures,
                   marks_json(&source, row));
-    vt_set(timeline, "duration_us", json_integer(microseconds(source.end)));
-    vt_set(conversion->process, "timeline", timeline);
+    vt_set(timeline, KEY_duration_us, json_integer(microseconds(source.end)));
+    vt_set(conversion->process, KEY_timeline, timeline);
     free(source.indexes);
 }

@@ -35,10 +35,11 @@ static void add_file(json_t *files, const char *path) {
         const char *text = size > 0 ? vt_build_id_text(id, (size_t)size) : NULL;
         const json_t *known = json_object_get(files, text);
         int worth = worth_of(elf);
-        if (!known || worth > vt_int(known, "worth"))
+        if (!known || worth > vt_int(known, KEY_worth))
             json_object_set_new_nocheck(files, vt_or(text, path),
-                                        json_pack("{so ss? si}", "path", json_string_nocheck(path),
-                                                  "build_id", text, "worth", worth));
+                                        json_pack("{so ss? si}", KEY_path,
+                                                  json_string_nocheck(path), KEY_build_id, text,
+                                                  KEY_worth, worth));
     }
     elf_end(elf);
     if (fd >= 0)
@@ -63,14 +64,14 @@ bool vt_find_debug_files(json_t *files, const char *folder) {
 }
 
 struct vt_symbols *vt_debug_symbols(json_t *files, const json_t *module) {
-    const json_t *file = json_object_get(files, vt_string(module, "build_id"));
-    const char *id = vt_string(file, "build_id");
+    const json_t *file = json_object_get(files, vt_string(module, KEY_build_id));
+    const char *id = vt_string(file, KEY_build_id);
     if (!id)
         return NULL;
     struct vt_module_record record = {.build_id_size = (uint16_t)(strlen(id) / 2)};
     for (size_t i = 0; i < record.build_id_size; i++)
         record.build_id[i] = (uint8_t)strtoul((char[]){id[2 * i], id[2 * i + 1], 0}, NULL, 16);
-    return vt_symbols(vt_string(file, "path"), &record);
+    return vt_symbols(vt_string(file, KEY_path), &record);
 }
 
 /* "app", "app.debug" or "libapp.so.1.2". */
@@ -80,20 +81,21 @@ static bool is_named_after(const char *path, const char *module) {
 }
 
 bool vt_refuse_other_build(json_t *files, const json_t *module) {
-    const char *name = vt_or(vt_string(module, "name"), "?"), *id = vt_string(module, "build_id");
+    const char *name = vt_or(vt_string(module, KEY_name), "?"),
+               *id = vt_string(module, KEY_build_id);
     if (json_object_get(files, id))
         return false;
     for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at)) {
         const json_t *file = json_object_iter_value(at);
-        if (!is_named_after(vt_string(file, "path"), name))
+        if (!is_named_after(vt_string(file, KEY_path), name))
             continue;
         if (!id)
             return !vt_error("the %s that ran had no build id, so %s may be another build; link "
                              "with -Wl,--build-id",
-                             name, vt_string(file, "path"));
+                             name, vt_string(file, KEY_path));
         return !vt_error("%s is another build of %s: its build id is %s, and the report's is %s",
-                         vt_string(file, "path"), name,
-                         vt_or(vt_string(file, "build_id"), "missing"), id);
+                         vt_string(file, KEY_path), name,
+                         vt_or(vt_string(file, KEY_build_id), "missing"), id);
     }
     return false;
 }

@@ -24,8 +24,8 @@ struct renamed {
 static const json_t *module_of(const json_t *process, const json_t *frame) {
     const json_t *found = NULL;
     int count = 0;
-    VT_EACH(module, process, "modules") {
-        if (vt_is(module, "name", vt_string(frame, "module"))) {
+    VT_EACH(module, process, KEY_modules) {
+        if (vt_is(module, KEY_name, vt_string(frame, KEY_module))) {
             found = module;
             count++;
         }
@@ -35,31 +35,31 @@ static const json_t *module_of(const json_t *process, const json_t *frame) {
 
 static const struct vt_origin *stored_origin(const json_t *frame, bool in_program) {
     struct vt_origin *origin = vt_keep(sizeof *origin);
-    const char *library = vt_string(frame, "library"), *module = vt_string(frame, "module");
+    const char *library = vt_string(frame, KEY_library), *module = vt_string(frame, KEY_module);
     if (!library)
         *origin =
             (struct vt_origin){VT_USER, module && !in_program ? vt_module_name(module) : NULL};
     else if (!vt_equal(library, "system"))
         *origin = (struct vt_origin){
-            vt_starts(vt_string(frame, "file"), library) ? VT_PACKAGE : VT_LIBRARY, library};
+            vt_starts(vt_string(frame, KEY_file), library) ? VT_PACKAGE : VT_LIBRARY, library};
     return origin;
 }
 
 static struct renamed rename_frame(json_t *files, const json_t *process, const json_t *json) {
     const json_t *module = module_of(process, json);
-    bool in_program = module ? vt_flag(module, "is_program")
-                             : vt_is(process, "program", vt_string(json, "module"));
-    struct vt_frame frame = {.place = {.function = vt_string(json, "function"),
-                                       .file = vt_string(json, "file"),
-                                       .line = (int)vt_int(json, "line")},
-                             .module = vt_string(json, "module"),
-                             .offset = (uint64_t)vt_int(json, "offset"),
+    bool in_program = module ? vt_flag(module, KEY_is_program)
+                             : vt_is(process, KEY_program, vt_string(json, KEY_module));
+    struct vt_frame frame = {.place = {.function = vt_string(json, KEY_function),
+                                       .file = vt_string(json, KEY_file),
+                                       .line = (int)vt_int(json, KEY_line)},
+                             .module = vt_string(json, KEY_module),
+                             .offset = (uint64_t)vt_int(json, KEY_offset),
                              .module_flags = in_program ? VT_MODULE_PROGRAM : 0,
                              .origin = stored_origin(json, in_program),
-                             .python = vt_flag(json, "python")};
+                             .python = vt_flag(json, KEY_python)};
     struct vt_place places[VT_INLINE_DEPTH] = {0};
     struct renamed renamed = {.count = 1};
-    if (module && !frame.place.file && !vt_flag(json, "inlined") && vt_known(json, "offset"))
+    if (module && !frame.place.file && !vt_flag(json, KEY_inlined) && vt_known(json, KEY_offset))
         renamed.count = vt_symbols_find(vt_debug_symbols(files, module), frame.offset, places);
     renamed.changed = places[0].file || (places[0].function && !frame.place.function);
     renamed.count = renamed.changed ? renamed.count : 1;
@@ -70,7 +70,7 @@ static struct renamed rename_frame(json_t *files, const json_t *process, const j
             continue;
         renamed.frames[i].place = places[i];
         renamed.frames[i].inlined = i + 1 < renamed.count;
-        renamed.frames[i].origin = vt_known(json, "library") ? frame.origin : NULL;
+        renamed.frames[i].origin = vt_known(json, KEY_library) ? frame.origin : NULL;
     }
     return renamed;
 }
@@ -80,7 +80,7 @@ static void store_frames(json_t *process, const struct renamed *renamed, size_t 
     static char cwd[PATH_MAX];
     struct vt_private private = {*cwd ? cwd : getcwd(cwd, sizeof cwd), getenv("HOME"),
                                  getenv("USER")};
-    json_t *frames = json_object_get(process, "frames");
+    json_t *frames = json_object_get(process, KEY_frames);
     for (size_t i = 0; i < renamed->count; i++) {
         struct vt_frame *frame = &renamed->frames[i];
         frame->index = (int)(frame->inlined ? json_array_size(frames) : index) + 1;
@@ -117,53 +117,54 @@ static struct vt_stack rewrite_stack(json_t *item, const char *key, const struct
 
 /* A line of Python stays the headline, and what it called was named while paths were known. */
 static void rewrite_item(const json_t *process, json_t *item, const struct renamed *all) {
-    rewrite_stack(item, "forward", all);
-    struct vt_stack stack = rewrite_stack(item, "stack", all);
+    rewrite_stack(item, KEY_forward, all);
+    struct vt_stack stack = rewrite_stack(item, KEY_stack, all);
     struct vt_headline headline = vt_headline(stack);
     if (!headline.frame || headline.frame->python)
         return;
-    vt_set(item, "headline", json_integer(headline.frame->index - 1));
-    vt_set(item, "entry", vt_json_text(headline.entry));
-    if (!vt_known(item, "library") && !vt_is(item, "kind", "tensors"))
-        vt_set(item, "owner", vt_json_text(vt_or(headline.owner, vt_string(process, "program"))));
-    if (!vt_known(item, "pool") && vt_pool_by_stack(process, item))
-        vt_set(item, "pool", json_string(vt_pool_by_stack(process, item)));
+    vt_set(item, KEY_headline, json_integer(headline.frame->index - 1));
+    vt_set(item, KEY_entry, vt_json_text(headline.entry));
+    if (!vt_known(item, KEY_library) && !vt_is(item, KEY_kind, "tensors"))
+        vt_set(item, KEY_owner,
+               vt_json_text(vt_or(headline.owner, vt_string(process, KEY_program))));
+    if (!vt_known(item, KEY_pool) && vt_pool_by_stack(process, item))
+        vt_set(item, KEY_pool, json_string(vt_pool_by_stack(process, item)));
 }
 
 static void rename_lines(json_t *process) {
-    json_t *timeline = json_deep_copy(json_object_get(process, "timeline"));
-    VT_EACH(track, timeline, "tracks") {
-        VT_EACH(line, track, "lines") {
+    json_t *timeline = json_deep_copy(json_object_get(process, KEY_timeline));
+    VT_EACH(track, timeline, KEY_tracks) {
+        VT_EACH(line, track, KEY_lines) {
             const json_t *site =
-                json_array_get(json_object_get(process, "sites"), (size_t)vt_int(line, "site"));
+                json_array_get(json_object_get(process, KEY_sites), (size_t)vt_int(line, KEY_site));
             if (!site)
                 continue;
             const char *place = vt_frame_line(vt_headline_frame(process, site));
-            bool mixed = vt_ends(vt_or(vt_string(line, "where"), ""), " and others");
-            vt_set(line, "where",
+            bool mixed = vt_ends(vt_or(vt_string(line, KEY_where), ""), " and others");
+            vt_set(line, KEY_where,
                    vt_json_text(vt_format("%s%s", vt_calls_text(process, site, 100),
                                           mixed ? " and others" : "")));
-            vt_set(line, "line", vt_json_text(*place ? place : NULL));
+            vt_set(line, KEY_line, vt_json_text(*place ? place : NULL));
         }
     }
     if (timeline)
-        vt_set(process, "timeline", timeline);
+        vt_set(process, KEY_timeline, timeline);
 }
 
 /* Advice quotes the old names, so it is given anew. */
 static void renew_sentences(json_t *process) {
-    json_t *notes = json_object_get(process, "notes");
+    json_t *notes = json_object_get(process, KEY_notes);
     for (size_t i = json_array_size(notes); i--;)
-        if (vt_is(json_array_get(notes, i), "note", "no_lines") ||
-            vt_is(json_array_get(notes, i), "note", "module_changed"))
+        if (vt_is(json_array_get(notes, i), KEY_note, "no_lines") ||
+            vt_is(json_array_get(notes, i), KEY_note, "module_changed"))
             json_array_remove(notes, i);
-    vt_set(process, "advice", json_array());
+    vt_set(process, KEY_advice, json_array());
     vt_diagnose(process);
 }
 
 /* Returns whether any frame changed. */
 static bool symbolize(json_t *files, json_t *process) {
-    json_t *old = json_copy(json_object_get(process, "frames")); /* names point into these */
+    json_t *old = json_copy(json_object_get(process, KEY_frames)); /* names point into these */
     size_t count = json_array_size(old);
     struct renamed *all = vt_keep(count * sizeof *all);
     bool changed = false;
@@ -173,7 +174,8 @@ static bool symbolize(json_t *files, json_t *process) {
         changed |= all[i].changed;
     }
     if (changed) {
-        for (const char *const *list = (const char *[]){"sites", "failures", NULL}; *list; list++)
+        for (const char *const *list = (const char *[]){KEY_sites, KEY_failures, NULL}; *list;
+             list++)
             for (size_t i = 0; i < vt_length(process, *list); i++)
                 rewrite_item(process, vt_edit(process, *list, i), all);
         vt_split_again(process);
@@ -187,11 +189,11 @@ static bool symbolize(json_t *files, json_t *process) {
 static bool name_all(json_t *files, json_t *report) {
     const json_t *wanted = NULL;
     bool found = false;
-    VT_EACH(process, report, "processes") {
-        VT_EACH(module, process, "modules") {
+    VT_EACH(process, report, KEY_processes) {
+        VT_EACH(module, process, KEY_modules) {
             if (vt_refuse_other_build(files, module))
                 return false;
-            if (vt_known(module, "build_id") && (!wanted || vt_flag(module, "is_program")))
+            if (vt_known(module, KEY_build_id) && (!wanted || vt_flag(module, KEY_is_program)))
                 wanted = module;
             found |= vt_debug_symbols(files, module) != NULL;
         }
@@ -200,9 +202,9 @@ static bool name_all(json_t *files, json_t *report) {
         return vt_error("the report has no build ids, so --symbols cannot name its frames");
     if (!found)
         return vt_error("no file under --symbols has a build id of this report, such as %s for %s",
-                        vt_string(wanted, "build_id"), vt_or(vt_string(wanted, "name"), "?"));
+                        vt_string(wanted, KEY_build_id), vt_or(vt_string(wanted, KEY_name), "?"));
     bool changed = false;
-    VT_EACH(process, report, "processes")
+    VT_EACH(process, report, KEY_processes)
         changed |= symbolize(files, process);
     if (!changed)
         vt_error("the files under --symbols name no more frames: are they stripped too?");

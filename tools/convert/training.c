@@ -81,11 +81,11 @@ struct vt_stack vt_convert_place_in_model(struct vt_conversion *conversion, json
         vt_ledger_text(ledger, model.layer ?: model_of(ledger, model.forward).layer);
     const char *operation = operator_of(stack);
     if (layer)
-        vt_set(json, "layer", vt_json_text(layer));
+        vt_set(json, KEY_layer, vt_json_text(layer));
     if (operation)
-        vt_set(json, "operator", vt_json_text(operation));
+        vt_set(json, KEY_operator, vt_json_text(operation));
     if (model.pass && model.pass < VT_PASSES)
-        vt_set(json, "pass", json_string(passes[model.pass]));
+        vt_set(json, KEY_pass, json_string(passes[model.pass]));
     return forward_stack(conversion, model.forward);
 }
 
@@ -115,9 +115,9 @@ static int largest(struct split split) {
 
 /* Adds to the object `categories` of `holder`, which it makes if need be, with `other` last. */
 static void add_split(json_t *holder, struct split split) {
-    if (!vt_known(holder, "categories"))
-        vt_set(holder, "categories", json_object());
-    json_t *categories = json_object_get(holder, "categories");
+    if (!vt_known(holder, KEY_categories))
+        vt_set(holder, KEY_categories, json_object());
+    json_t *categories = json_object_get(holder, KEY_categories);
     for (int i = 1; i <= VT_CATEGORIES; i++) {
         const char *name = category_names[i % VT_CATEGORIES];
         uint64_t sum =
@@ -129,24 +129,24 @@ static void add_split(json_t *holder, struct split split) {
 /* Returns the site's split at the tensors' peak. */
 static struct split convert_site(json_t *json, const struct vt_categories_record *record,
                                  const struct vt_account_record *account) {
-    int64_t share = vt_int(json, "at_max");
+    int64_t share = vt_int(json, KEY_at_max);
     bool kept = record && record->stamp == account->max_stamp[VT_TENSORS];
     struct split at_max = split_of(kept ? record->at_max : record ? record->current : NULL, share);
-    if (!vt_is(json, "allocator", "torch"))
+    if (!vt_is(json, KEY_allocator, "torch"))
         return at_max;
-    struct split total = split_of(record ? record->total : NULL, vt_int(json, "total"));
+    struct split total = split_of(record ? record->total : NULL, vt_int(json, KEY_total));
     int category = largest(share ? at_max : total);
-    vt_set(json, "category", json_string(category_names[category]));
+    vt_set(json, KEY_category, json_string(category_names[category]));
     if (at_max.bytes[category] != share)
         add_split(json, at_max);
     return at_max;
 }
 
 static json_t *holder_of(json_t *process, int ordinal) {
-    VT_EACH(device, process, "devices")
-        if (vt_int(device, "ordinal") == ordinal)
+    VT_EACH(device, process, KEY_devices)
+        if (vt_int(device, KEY_ordinal) == ordinal)
             return device;
-    return ordinal == VT_HOST ? json_object_get(process, "host") : NULL;
+    return ordinal == VT_HOST ? json_object_get(process, KEY_host) : NULL;
 }
 
 void vt_convert_categories(struct vt_conversion *conversion) {
@@ -165,7 +165,7 @@ void vt_convert_categories(struct vt_conversion *conversion) {
     VT_EACH_RECORD(ledger, site, VT_RECORD_SITE, site) {
         if (!vt_site_is_reported(site))
             continue;
-        json_t *json = json_array_get(json_object_get(conversion->process, "sites"), index++);
+        json_t *json = json_array_get(json_object_get(conversion->process, KEY_sites), index++);
         if (site->kind != VT_TENSORS)
             continue;
         const struct vt_account_record *account =
@@ -173,7 +173,7 @@ void vt_convert_categories(struct vt_conversion *conversion) {
         int64_t ref = vt_int(by_site, vt_format("%td", (const char *)site - ledger->bytes));
         struct split split =
             convert_site(json, vt_ledger_at(ledger, (uint64_t)ref, VT_RECORD_CATEGORIES), account);
-        has_torch[account->ordinal + 1] |= vt_known(json, "category");
+        has_torch[account->ordinal + 1] |= vt_known(json, KEY_category);
         for (int i = 0; i < VT_CATEGORIES; i++)
             (void)__builtin_add_overflow(sums[account->ordinal + 1].bytes[i], split.bytes[i],
                                          &sums[account->ordinal + 1].bytes[i]);
@@ -182,7 +182,7 @@ void vt_convert_categories(struct vt_conversion *conversion) {
         json_t *holder = has_torch[ordinal + 1] ? holder_of(conversion->process, ordinal) : NULL;
         if (holder)
             add_split(holder, split_of(sums[ordinal + 1].bytes,
-                                       vt_int(json_object_get(holder, "max"), "tensors")));
+                                       vt_int(json_object_get(holder, KEY_max), KEY_tensors)));
     }
     json_decref(by_site);
 }

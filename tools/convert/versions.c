@@ -59,6 +59,6 @@ void vt_convert_versions(struct vt_conversion *conversion) {
         else if (!(unchanged && add_package(libraries, path)) && version)
             vt_set(libraries, vt_utf8(vt_module_name(path)), vt_json_text(version));
     }
-    vt_set(conversion->process, "driver", vt_json_text(driver));
-    vt_set(conversion->process, "libraries", libraries);
+    vt_set(conversion->process, KEY_driver, vt_json_text(driver));
+    vt_set(conversion->process, KEY_libraries, libraries);
 }

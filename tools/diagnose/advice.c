@@ -21,12 +21,12 @@ static const struct vt_rule *const rules[] = {RULES(ROW)};
 
 static void apply(const struct vt_rule *rule, json_t *process, const json_t *device) {
     struct vt_evidence next = {.process = process, .device = device}, best;
-    next.footprint = device ? vt_figure(device, "peak", "footprint")
-                            : vt_figure(json_object_get(process, "host"), "max", "tensors");
+    next.footprint = device ? vt_figure(device, KEY_peak, KEY_footprint)
+                            : vt_figure(json_object_get(process, KEY_host), KEY_max, KEY_tensors);
     next.bytes = rule->score(&next);
     best = next;
     json_int_t index = -1;
-    VT_EACH(site, process, "sites") {
+    VT_EACH(site, process, KEY_sites) {
         next.site = site;
         if (!vt_is_on(site, device) || (next.bytes = rule->score(&next)) <= best.bytes)
             continue;
@@ -42,7 +42,7 @@ static void apply(const struct vt_rule *rule, json_t *process, const json_t *dev
 static void diagnose(json_t *process) {
     vt_judge_failures(process);
     for (size_t i = 0; i < VT_COUNT(rules); i++) {
-        VT_EACH(device, process, "devices")
+        VT_EACH(device, process, KEY_devices)
             apply(rules[i], process, device);
         apply(rules[i], process, NULL);
     }
@@ -50,7 +50,7 @@ static void diagnose(json_t *process) {
 
 void vt_diagnose(json_t *process) {
     diagnose(process);
-    vt_set(process, "diagnosed", json_true());
+    vt_set(process, KEY_diagnosed, json_true());
 }
 
 static bool keeps_stored;
@@ -60,11 +60,11 @@ void vt_keep_as_stored(void) {
 }
 
 void vt_diagnose_report(json_t *report) {
-    VT_EACH(process, report, "processes") {
-        if (keeps_stored && !vt_flag(process, "diagnosed"))
+    VT_EACH(process, report, KEY_processes) {
+        if (keeps_stored && !vt_flag(process, KEY_diagnosed))
             continue;
         vt_settle_process_leaks(process);
-        if (!vt_flag(process, "diagnosed"))
+        if (!vt_flag(process, KEY_diagnosed))
             diagnose(process);
     }
     vt_name_neighbours(report);

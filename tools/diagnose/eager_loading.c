@@ -8,20 +8,20 @@ enum { FIRST_LAZY_DRIVER = 11070 };
 
 /* A runtime that loads by its private routes leaves its kernels unexplained. */
 static double kernels(const struct vt_evidence *e) {
-    return vt_figure(e->device, "peak", "code") +
-           VT_MAX(vt_figure(e->device, "peak", "unexplained"), 0);
+    return vt_figure(e->device, KEY_peak, KEY_code) +
+           VT_MAX(vt_figure(e->device, KEY_peak, KEY_unexplained), 0);
 }
 
 static bool are_in_context(const struct vt_evidence *e) {
-    double context = vt_figure(e->device, "peak", "context");
+    double context = vt_figure(e->device, KEY_peak, KEY_context);
     return context > LARGE_CONTEXT && context > kernels(e);
 }
 
 static double score(const struct vt_evidence *e) {
-    if (e->site || !vt_is(e->process, "module_loading", "eager") ||
-        vt_int(e->process, "driver_version") < FIRST_LAZY_DRIVER)
+    if (e->site || !vt_is(e->process, KEY_module_loading, "eager") ||
+        vt_int(e->process, KEY_driver_version) < FIRST_LAZY_DRIVER)
         return 0;
-    return kernels(e) + (are_in_context(e) ? vt_figure(e->device, "peak", "context") : 0);
+    return kernels(e) + (are_in_context(e) ? vt_figure(e->device, KEY_peak, KEY_context) : 0);
 }
 
 static double saves(const struct vt_evidence *e) {

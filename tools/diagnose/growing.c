@@ -4,15 +4,15 @@
 #include "diagnose/leaks.h"
 
 void vt_gain_add(struct vt_gain *gain, const json_t *site) {
-    const json_t *growth = json_object_get(site, "growth");
+    const json_t *growth = json_object_get(site, KEY_growth);
     if (!vt_grown(site))
         return;
-    gain->bytes += vt_real(growth, "bytes");
-    gain->blocks += vt_real(growth, "blocks");
-    gain->rounding += vt_real(growth, "rounding");
-    gain->per_second += vt_real(growth, "per_second");
-    gain->per_cycle += vt_real(growth, "per_cycle");
-    gain->without_rhythm |= !vt_int(growth, "per_cycle");
+    gain->bytes += vt_real(growth, KEY_bytes);
+    gain->blocks += vt_real(growth, KEY_blocks);
+    gain->rounding += vt_real(growth, KEY_rounding);
+    gain->per_second += vt_real(growth, KEY_per_second);
+    gain->per_cycle += vt_real(growth, KEY_per_cycle);
+    gain->without_rhythm |= !vt_int(growth, KEY_per_cycle);
 }
 
 const char *vt_rate_text(double per_second) {
@@ -28,17 +28,18 @@ const char *vt_pace_text(struct vt_gain gain) {
 /* A program that collects after every step has nothing piling up. One burst is also what dropping
  * a model or a cache gives, so it counts only if the site grew until then. */
 bool vt_waits_for_collector(const json_t *site) {
-    const json_t *collected = json_object_get(site, "collected");
-    double bursts = vt_real(collected, "bursts");
-    bool is_state = vt_is(site, "category", "parameters") || vt_is(site, "category", "optimizer");
-    return bursts > 0 && vt_real(collected, "cycles") >= 3 * bursts &&
-           vt_real(collected, "largest_burst") >= 3 * vt_real(site, "largest") &&
-           vt_real(collected, "largest_burst") >= vt_real(site, "peak") / 2 &&
+    const json_t *collected = json_object_get(site, KEY_collected);
+    double bursts = vt_real(collected, KEY_bursts);
+    bool is_state =
+        vt_is(site, KEY_category, "parameters") || vt_is(site, KEY_category, "optimizer");
+    return bursts > 0 && vt_real(collected, KEY_cycles) >= 3 * bursts &&
+           vt_real(collected, KEY_largest_burst) >= 3 * vt_real(site, KEY_largest) &&
+           vt_real(collected, KEY_largest_burst) >= vt_real(site, KEY_peak) / 2 &&
            (vt_grown(site) || (bursts > 1 && !is_state));
 }
 
 bool vt_keeps_activations(const json_t *site) {
-    return vt_grown(site) && vt_is(site, "category", "activations") &&
+    return vt_grown(site) && vt_is(site, KEY_category, "activations") &&
            !vt_waits_for_collector(site);
 }
 
@@ -47,7 +48,7 @@ bool vt_is_in_kept_graph(const json_t *process, const json_t *site) {
     if (!vt_grown(site) || vt_kind_of(site) != VT_TENSORS || vt_waits_for_collector(site))
         return false;
     bool passed = false;
-    VT_EACH(later, process, "sites") {
+    VT_EACH(later, process, KEY_sites) {
         passed |= later == site;
         if (passed && vt_keeps_activations(later) && vt_is_on(later, vt_device_of(process, site)))
             return true;

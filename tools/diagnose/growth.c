@@ -33,12 +33,13 @@ struct run {
 };
 
 static enum place place_of(const json_t *site) {
-    if (vt_is(site, "category", "parameters") || vt_is(site, "category", "optimizer"))
+    if (vt_is(site, KEY_category, "parameters") || vt_is(site, KEY_category, "optimizer"))
         return STATE;
     /* A layer is also known while it is built or moved. */
-    if (vt_is(site, "pass", "optimizer") || (vt_known(site, "layer") && !vt_known(site, "pass")))
+    if (vt_is(site, KEY_pass, "optimizer") ||
+        (vt_known(site, KEY_layer) && !vt_known(site, KEY_pass)))
         return STATE;
-    return vt_known(site, "pass") || vt_flag(site, "backward") ? IN_PASS : OUTSIDE;
+    return vt_known(site, KEY_pass) || vt_flag(site, KEY_backward) ? IN_PASS : OUTSIDE;
 }
 
 /* Rounding and the driver's pool caches only follow other sites. A pool of pinned memory has no
@@ -136,7 +137,7 @@ static bool lasts_without_work(const struct run *run, const struct subject *site
  * layer keeps for one sequence. What counts is one tensor to which more is joined. */
 static bool is_extended(const struct subject *site, const struct vt_series *series,
                         const struct vt_rise *rise) {
-    const char *operation = vt_string(site->json, "operator");
+    const char *operation = vt_string(site->json, KEY_operator);
     if (operation && !vt_contains(operation, "cat") && !vt_contains(operation, "stack"))
         return false;
     return site->place == OUTSIDE || series->low_blocks[rise->to] <= 1;
@@ -191,11 +192,11 @@ static json_t *growth_of(const struct run *run, const struct subject *site) {
     double seconds = VT_MAX(run->seconds[rise.to] - run->seconds[rise.from], 1e-6);
     double share =
         (progress[rise.to] - progress[rise.from]) / (progress[site->last] - progress[site->first]);
-    return json_pack("{sI sI so sI sI sI}", "bytes", (json_int_t)rise.bytes, "per_second",
-                     (json_int_t)VT_MIN((double)rise.bytes / seconds + 0.5, 1e18), "per_cycle",
-                     per_cycle(&rise, share * (double)cycles_of(run, site)), "blocks",
-                     (json_int_t)rise.blocks, "from_us",
-                     (json_int_t)(run->seconds[rise.from] * 1e6), "to_us",
+    return json_pack("{sI sI so sI sI sI}", KEY_bytes, (json_int_t)rise.bytes, KEY_per_second,
+                     (json_int_t)VT_MIN((double)rise.bytes / seconds + 0.5, 1e18), KEY_per_cycle,
+                     per_cycle(&rise, share * (double)cycles_of(run, site)), KEY_blocks,
+                     (json_int_t)rise.blocks, KEY_from_us,
+                     (json_int_t)(run->seconds[rise.from] * 1e6), KEY_to_us,
                      (json_int_t)(run->seconds[rise.to] * 1e6));
 }
 
@@ -208,8 +209,8 @@ static void add_rounding(const struct run *run, const struct subject *rounding) 
     for (const struct subject *site = run->subjects; site < run->end; site++) {
         if (site->record->kind == VT_ALLOCATED &&
             site->record->account == rounding->record->account &&
-            vt_figure(site->json, "growth", "blocks") > blocks) {
-            blocks = vt_figure(site->json, "growth", "blocks");
+            vt_figure(site->json, KEY_growth, KEY_blocks) > blocks) {
+            blocks = vt_figure(site->json, KEY_growth, KEY_blocks);
             most = site;
         }
     }
@@ -221,7 +222,7 @@ static void add_rounding(const struct run *run, const struct subject *rounding) 
     int64_t lately = series.low[most->last] - series.low[(most->first + most->last) / 2];
     gained = (int64_t)VT_MIN((double)gained, blocks * 2 * VT_MIB);
     if (gained > vt_grown(most->json) && lately >= gained / 5)
-        vt_set(json_object_get(most->json, "growth"), "rounding", json_integer(gained));
+        vt_set(json_object_get(most->json, KEY_growth), KEY_rounding, json_integer(gained));
 }
 
 static int by_record(const void *left, const void *right) {
@@ -236,10 +237,10 @@ static void add_collected(const struct run *run) {
         const struct subject *site =
             bsearch(&key, run->subjects, (size_t)(run->end - run->subjects), sizeof key, by_record);
         if (site)
-            vt_set(site->json, "collected",
-                   json_pack("{sI sI sI sI sI}", "bytes", (json_int_t)record->bytes, "blocks",
-                             (json_int_t)record->blocks, "bursts", (json_int_t)record->bursts,
-                             "largest_burst", (json_int_t)record->largest_burst, "cycles",
+            vt_set(site->json, KEY_collected,
+                   json_pack("{sI sI sI sI sI}", KEY_bytes, (json_int_t)record->bytes, KEY_blocks,
+                             (json_int_t)record->blocks, KEY_bursts, (json_int_t)record->bursts,
+                             KEY_largest_burst, (json_int_t)record->largest_burst, KEY_cycles,
                              (json_int_t)cycles_of(run, site)));
     }
 }
@@ -254,8 +255,8 @@ void vt_find_growth(const struct vt_past *past, const struct vt_site_pair *sites
         run.seconds[i] = (double)past->moments[i].since / 1e9;
     }
     for (const struct vt_site_pair *site = sites; site < sites + count; site++) {
-        json_object_del(site->json, "growth");
-        json_object_del(site->json, "only_grows");
+        json_object_del(site->json, KEY_growth);
+        json_object_del(site->json, KEY_only_grows);
         const struct vt_history_record *history = vt_history_of(past, site->record);
         if (!history)
             continue;
@@ -276,8 +277,8 @@ void vt_find_growth(const struct vt_past *past, const struct vt_site_pair *sites
         json_t *growth = growth_of(&run, site);
         if (!growth)
             continue;
-        vt_set(site->json, "growth", growth);
-        vt_set(site->json, "only_grows", json_true());
+        vt_set(site->json, KEY_growth, growth);
+        vt_set(site->json, KEY_only_grows, json_true());
     }
     for (const struct subject *site = run.subjects; site < run.end; site++)
         if (site->record->kind == VT_ROUNDING)
@@ -288,19 +289,20 @@ void vt_find_growth(const struct vt_past *past, const struct vt_site_pair *sites
 
 double vt_seconds_until_full(const json_t *process, const json_t *device, double others) {
     double rate = 0, cached = 0;
-    VT_EACH(site, process, "sites") {
+    VT_EACH(site, process, KEY_sites) {
         enum vt_kind kind = vt_kind_of(site);
         if (!vt_grown(site) || !vt_is_on(site, device) ||
             !(vt_kind_in_sum(kind) || kind == VT_TENSORS))
             continue;
-        rate += vt_figure(site, "growth", "per_second") *
-                (1 + vt_figure(site, "growth", "rounding") / (double)vt_grown(site));
+        rate += vt_figure(site, KEY_growth, KEY_per_second) *
+                (1 + vt_figure(site, KEY_growth, KEY_rounding) / (double)vt_grown(site));
         /* Tensors first fill what their pool has reserved. */
         if (kind == VT_TENSORS)
-            cached = vt_figure(device, "max", "reserved") - vt_figure(device, "max", "tensors");
+            cached =
+                vt_figure(device, KEY_max, KEY_reserved) - vt_figure(device, KEY_max, KEY_tensors);
     }
-    if (rate <= 0 || !vt_int(device, "total"))
+    if (rate <= 0 || !vt_int(device, KEY_total))
         return -1;
-    double room = vt_real(device, "total") - others - vt_figure(device, "peak", "footprint");
+    double room = vt_real(device, KEY_total) - others - vt_figure(device, KEY_peak, KEY_footprint);
     return VT_MAX(room + VT_MAX(cached, 0), 0) / rate;
 }

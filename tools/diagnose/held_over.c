@@ -18,8 +18,8 @@ struct path {
 };
 
 static struct path path_of(const json_t *process, const json_t *item) {
-    const json_t *stack = json_object_get(item, "stack"),
-                 *frames = json_object_get(process, "frames");
+    const json_t *stack = json_object_get(item, KEY_stack),
+                 *frames = json_object_get(process, KEY_frames);
     struct path path = {vt_keep((json_array_size(stack) + 1) * sizeof(void *)), 0};
     for (size_t i = json_array_size(stack); i--;) {
         const json_t *frame =
@@ -31,8 +31,8 @@ static struct path path_of(const json_t *process, const json_t *item) {
 }
 
 static bool same_function(const json_t *a, const json_t *b) {
-    return vt_is(a, "function", vt_string(b, "function")) &&
-           vt_equal(vt_or(vt_string(a, "file"), ""), vt_or(vt_string(b, "file"), ""));
+    return vt_is(a, KEY_function, vt_string(b, KEY_function)) &&
+           vt_equal(vt_or(vt_string(a, KEY_file), ""), vt_or(vt_string(b, KEY_file), ""));
 }
 
 static size_t common_frames(struct path a, struct path b) {
@@ -54,8 +54,8 @@ static bool is_retry(struct path earlier, struct path later, size_t fork) {
  * block from each, in the function that failed or below it. */
 static bool is_from_earlier_round(struct path site, struct path failed, const json_t *survivor) {
     size_t fork = common_frames(site, failed);
-    return vt_int(survivor, "younger") > 0 && fork > 0 &&
-           vt_int(survivor, "younger") <= vt_int(survivor, "blocks") &&
+    return vt_int(survivor, KEY_younger) > 0 && fork > 0 &&
+           vt_int(survivor, KEY_younger) <= vt_int(survivor, KEY_blocks) &&
            (fork == site.count || fork == failed.count ||
             same_function(site.frames[fork], failed.frames[fork]));
 }
@@ -64,17 +64,17 @@ static bool is_from_earlier_round(struct path site, struct path failed, const js
 static json_int_t attempt_of(const json_t *process, const json_t *failure, const json_t *verdict,
                              const json_t *survivor) {
     const json_t *site =
-        json_array_get(json_object_get(process, "sites"), (size_t)vt_int(survivor, "site"));
+        json_array_get(json_object_get(process, KEY_sites), (size_t)vt_int(survivor, KEY_site));
     struct path made = path_of(process, site), later = path_of(process, failure);
-    VT_EACH(earlier, process, "failures") {
-        if (!vt_is_oom(earlier) || vt_known(earlier, "for_pool") ||
-            vt_int(earlier, "device") != vt_int(failure, "device") ||
-            (earlier == failure && vt_int(failure, "count") < 2))
+    VT_EACH(earlier, process, KEY_failures) {
+        if (!vt_is_oom(earlier) || vt_known(earlier, KEY_for_pool) ||
+            vt_int(earlier, KEY_device) != vt_int(failure, KEY_device) ||
+            (earlier == failure && vt_int(failure, KEY_count) < 2))
             continue;
         struct path failed = path_of(process, earlier);
         size_t fork = common_frames(failed, later);
         bool inside = common_frames(made, failed) > fork &&
-                      (vt_flag(verdict, "in_handler") || is_retry(failed, later, fork));
+                      (vt_flag(verdict, KEY_in_handler) || is_retry(failed, later, fork));
         if (inside || (!vt_grown(site) && is_from_earlier_round(made, failed, survivor) &&
                        common_frames(made, failed) <= fork))
             return (json_int_t)earlier_index;
@@ -85,18 +85,18 @@ static json_int_t attempt_of(const json_t *process, const json_t *failure, const
 void vt_find_held_over(const json_t *process, const json_t *failure, json_t *verdict) {
     json_t *list = json_array();
     double bytes = 0;
-    VT_EACH(survivor, verdict, "survivors") {
+    VT_EACH(survivor, verdict, KEY_survivors) {
         struct vt_kept mark = vt_keep_mark();
         json_int_t attempt = attempt_of(process, failure, verdict, survivor);
         vt_keep_release(mark);
-        bytes += attempt >= 0 ? vt_real(survivor, "bytes") : 0;
+        bytes += attempt >= 0 ? vt_real(survivor, KEY_bytes) : 0;
         if (attempt >= 0)
-            json_array_append_new(list,
-                                  json_pack("{sI sI sI}", "site", vt_int(survivor, "site"), "bytes",
-                                            vt_int(survivor, "bytes"), "failure", attempt));
+            json_array_append_new(
+                list, json_pack("{sI sI sI}", KEY_site, vt_int(survivor, KEY_site), KEY_bytes,
+                                vt_int(survivor, KEY_bytes), KEY_failure, attempt));
     }
-    if (bytes < vt_figure(verdict, "figures", "allocated") / LEAST_SHARE)
+    if (bytes < vt_figure(verdict, KEY_figures, KEY_allocated) / LEAST_SHARE)
         json_array_clear(list);
-    json_object_del(verdict, "survivors");
-    vt_set(verdict, "held_over", list);
+    json_object_del(verdict, KEY_survivors);
+    vt_set(verdict, KEY_held_over, list);
 }

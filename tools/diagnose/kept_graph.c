@@ -7,7 +7,7 @@
 
 static struct vt_gain kept(const struct vt_evidence *e) {
     struct vt_gain gain = {0};
-    VT_EACH(site, e->process, "sites")
+    VT_EACH(site, e->process, KEY_sites)
         if (vt_is_on(site, e->device) && vt_is_in_kept_graph(e->process, site))
             vt_gain_add(&gain, site);
     return gain;
@@ -25,11 +25,12 @@ static double saves(const struct vt_evidence *e) {
 static const char *say(const struct vt_evidence *e) {
     struct vt_gain gain = kept(e);
     double activations = 0;
-    VT_EACH(site, e->process, "sites")
+    VT_EACH(site, e->process, KEY_sites)
         activations +=
             vt_is_on(site, e->device) && vt_keeps_activations(site) ? (double)vt_grown(site) : 0;
-    bool one_tensor = activations - e->bytes < activations / 100 &&
-                      vt_figure(e->site, "growth", "per_cycle") < 1.5 * vt_real(e->site, "largest");
+    bool one_tensor =
+        activations - e->bytes < activations / 100 &&
+        vt_figure(e->site, KEY_growth, KEY_per_cycle) < 1.5 * vt_real(e->site, KEY_largest);
     if (gain.bytes < VT_MIB || one_tensor)
         return NULL;
     return vt_format(

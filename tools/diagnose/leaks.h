@@ -16,12 +16,12 @@ int64_t vt_leaked(const json_t *site);
 
 /* The bytes by which a site's floor rose; 0 if it did not. */
 static inline int64_t vt_grown(const json_t *site) {
-    return vt_int(json_object_get(site, "growth"), "bytes");
+    return vt_int(json_object_get(site, KEY_growth), KEY_bytes);
 }
 
 /* Whether the process was watched for growth. If not, a site without `growth` proves nothing. */
 static inline bool vt_growth_is_known(const json_t *process) {
-    return vt_flag(process, "growth_known");
+    return vt_flag(process, KEY_growth_known);
 }
 
 /* Sets each site's `leaked` to vt_leaked, so that a view need only add that key up. A converted

@@ -5,7 +5,7 @@
 
 /* Returns the bytes at a moment, from pairs of a moment's index and the bytes from then on. */
 static int64_t bytes_at(const json_t *entry, int64_t moment) {
-    const json_t *changes = json_object_get(entry, "changes");
+    const json_t *changes = json_object_get(entry, KEY_changes);
     int64_t bytes = 0;
     for (size_t i = 0; i + 1 < json_array_size(changes); i += 2)
         if (json_integer_value(json_array_get(changes, i)) <= moment)
@@ -20,38 +20,38 @@ static void add_to(json_t *object, const char *key, int64_t bytes, int sign) {
 }
 
 static json_t *figures_for(const json_t *process, const json_t *item) {
-    const json_t *holder =
-        vt_known(item, "device") ? vt_device_of(process, item) : json_object_get(process, "host");
-    return json_object_get(holder, "at_time");
+    const json_t *holder = vt_known(item, KEY_device) ? vt_device_of(process, item)
+                                                      : json_object_get(process, KEY_host);
+    return json_object_get(holder, KEY_at_time);
 }
 
 /* Returns the site that stands for the small sites of one kind on one device. */
 static json_t *small_sites(json_t *process, const json_t *rest) {
-    VT_EACH(site, process, "sites")
-        if (vt_flag(site, "summed") && vt_is(site, "kind", vt_string(rest, "kind")) &&
-            json_equal(json_object_get(site, "device"), json_object_get(rest, "device")))
+    VT_EACH(site, process, KEY_sites)
+        if (vt_flag(site, KEY_summed) && vt_is(site, KEY_kind, vt_string(rest, KEY_kind)) &&
+            json_equal(json_object_get(site, KEY_device), json_object_get(rest, KEY_device)))
             return site;
-    json_t *site =
-        json_pack("{sO? ss ss ss sb s[] si si si si si si si}", "device",
-                  json_object_get(rest, "device"), "kind", vt_or(vt_string(rest, "kind"), "?"),
-                  "owner", "several", "label", "small sites", "summed", true, "stack", "calls", 0,
-                  "current", 0, "peak", 0, "at_peak", 0, "total", 0, "leaked", 0, "at_time", 0);
-    vt_append(process, "sites", site);
+    json_t *site = json_pack(
+        "{sO? ss ss ss sb s[] si si si si si si si}", KEY_device, json_object_get(rest, KEY_device),
+        KEY_kind, vt_or(vt_string(rest, KEY_kind), "?"), KEY_owner, "several", KEY_label,
+        "small sites", KEY_summed, true, KEY_stack, KEY_calls, 0, KEY_current, 0, KEY_peak, 0,
+        KEY_at_peak, 0, KEY_total, 0, KEY_leaked, 0, KEY_at_time, 0);
+    vt_append(process, KEY_sites, site);
     return site;
 }
 
 static void add_moment(json_t *process, int64_t moment, int sign) {
-    const json_t *history = json_object_get(process, "history");
-    VT_EACH(entry, history, "sites") {
+    const json_t *history = json_object_get(process, KEY_history);
+    VT_EACH(entry, history, KEY_sites) {
         json_t *site =
-            json_array_get(json_object_get(process, "sites"), (size_t)vt_int(entry, "site"));
-        add_to(site, "at_time", bytes_at(entry, moment), sign);
+            json_array_get(json_object_get(process, KEY_sites), (size_t)vt_int(entry, KEY_site));
+        add_to(site, KEY_at_time, bytes_at(entry, moment), sign);
     }
-    VT_EACH(rest, history, "rest") {
-        if (vt_is(rest, "kind", "unexplained"))
-            add_to(figures_for(process, rest), "unexplained", bytes_at(rest, moment), sign);
+    VT_EACH(rest, history, KEY_rest) {
+        if (vt_is(rest, KEY_kind, "unexplained"))
+            add_to(figures_for(process, rest), KEY_unexplained, bytes_at(rest, moment), sign);
         else if (bytes_at(rest, moment))
-            add_to(small_sites(process, rest), "at_time", bytes_at(rest, moment), sign);
+            add_to(small_sites(process, rest), KEY_at_time, bytes_at(rest, moment), sign);
     }
 }
 
@@ -60,58 +60,58 @@ static void add_instant(json_t *process, struct vt_when when, int sign) {
         add_moment(process, when.moment, sign);
         return;
     }
-    VT_EACH(site, process, "sites")
-        add_to(site, "at_time", vt_int(site, when.field), sign);
-    VT_EACH(device, process, "devices")
-        add_to(json_object_get(device, "at_time"), "unexplained",
-               vt_int(json_object_get(device, when.figures), "unexplained"), sign);
+    VT_EACH(site, process, KEY_sites)
+        add_to(site, KEY_at_time, vt_int(site, when.field), sign);
+    VT_EACH(device, process, KEY_devices)
+        add_to(json_object_get(device, KEY_at_time), KEY_unexplained,
+               vt_int(json_object_get(device, when.figures), KEY_unexplained), sign);
 }
 
 /* An exact instant has every site, and a moment only the larger ones. A difference between the two
  * would give each small site a gain that it does not have, so those go into their sum. */
 static void sum_small_sites(json_t *process) {
-    const json_t *history = json_object_get(process, "history");
-    size_t count = vt_length(process, "sites");
+    const json_t *history = json_object_get(process, KEY_history);
+    size_t count = vt_length(process, KEY_sites);
     bool *listed = vt_keep(count + 1);
-    VT_EACH(entry, history, "sites")
-        listed[VT_MIN((size_t)vt_int(entry, "site"), count)] = true;
-    VT_EACH(site, process, "sites") {
-        if (site_index >= count || listed[site_index] || vt_flag(site, "summed") ||
-            !vt_int(site, "at_time"))
+    VT_EACH(entry, history, KEY_sites)
+        listed[VT_MIN((size_t)vt_int(entry, KEY_site), count)] = true;
+    VT_EACH(site, process, KEY_sites) {
+        if (site_index >= count || listed[site_index] || vt_flag(site, KEY_summed) ||
+            !vt_int(site, KEY_at_time))
             continue;
-        add_to(small_sites(process, site), "at_time", vt_int(site, "at_time"), 1);
-        vt_set(site, "at_time", json_integer(0));
+        add_to(small_sites(process, site), KEY_at_time, vt_int(site, KEY_at_time), 1);
+        vt_set(site, KEY_at_time, json_integer(0));
     }
 }
 
 static void begin(json_t *process) {
-    for (size_t i = 0; i < vt_length(process, "sites"); i++)
-        vt_set(vt_edit(process, "sites", i), "at_time", json_integer(0));
-    for (size_t i = 0; i < vt_length(process, "devices"); i++)
-        vt_set(vt_edit(process, "devices", i), "at_time", json_pack("{si}", "footprint", 0));
-    json_t *host = json_deep_copy(json_object_get(process, "host"));
-    vt_set(host, "at_time", json_object());
-    vt_set(process, "host", host);
+    for (size_t i = 0; i < vt_length(process, KEY_sites); i++)
+        vt_set(vt_edit(process, KEY_sites, i), KEY_at_time, json_integer(0));
+    for (size_t i = 0; i < vt_length(process, KEY_devices); i++)
+        vt_set(vt_edit(process, KEY_devices, i), KEY_at_time, json_pack("{si}", KEY_footprint, 0));
+    json_t *host = json_deep_copy(json_object_get(process, KEY_host));
+    vt_set(host, KEY_at_time, json_object());
+    vt_set(process, KEY_host, host);
 }
 
 /* What no meter could tell at any time is unknown at this one too. */
 static void finish(json_t *process) {
-    VT_EACH(site, process, "sites") {
+    VT_EACH(site, process, KEY_sites) {
         json_t *figures = figures_for(process, site);
-        if (!vt_known(site, "peak")) {
-            vt_set(site, "at_time", json_null());
+        if (!vt_known(site, KEY_peak)) {
+            vt_set(site, KEY_at_time, json_null());
             continue;
         }
-        add_to(figures, vt_string(site, "kind"), vt_int(site, "at_time"), 1);
+        add_to(figures, vt_string(site, KEY_kind), vt_int(site, KEY_at_time), 1);
         if (vt_kind_in_sum(vt_kind_of(site)))
-            add_to(figures, "footprint", vt_int(site, "at_time"), 1);
+            add_to(figures, KEY_footprint, vt_int(site, KEY_at_time), 1);
     }
-    VT_EACH(device, process, "devices") {
-        json_t *figures = json_object_get(device, "at_time");
-        add_to(figures, "footprint", vt_int(figures, "unexplained"), 1);
-        vt_set(figures, "unexplained",
-               vt_json_known(vt_known(json_object_get(device, "peak"), "unexplained"),
-                             vt_int(figures, "unexplained")));
+    VT_EACH(device, process, KEY_devices) {
+        json_t *figures = json_object_get(device, KEY_at_time);
+        add_to(figures, KEY_footprint, vt_int(figures, KEY_unexplained), 1);
+        vt_set(figures, KEY_unexplained,
+               vt_json_known(vt_known(json_object_get(device, KEY_peak), KEY_unexplained),
+                             vt_int(figures, KEY_unexplained)));
     }
 }
 
@@ -124,7 +124,7 @@ const char *vt_choose_moment(json_t *report, const char *at, const char *since) 
         vt_error("--since %s comes after --at %s", since, vt_or(at, "end"));
         return NULL;
     }
-    VT_EACH(process, report, "processes") {
+    VT_EACH(process, report, KEY_processes) {
         struct vt_when last = to.whens[process_index];
         begin(process);
         add_instant(process, last, 1);

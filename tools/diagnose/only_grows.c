@@ -12,12 +12,12 @@ static bool is_explained(const struct vt_evidence *e, const json_t *site) {
 }
 
 static double score(const struct vt_evidence *e) {
-    if (!vt_flag(e->site, "only_grows") || is_explained(e, e->site))
+    if (!vt_flag(e->site, KEY_only_grows) || is_explained(e, e->site))
         return 0;
     if (vt_grown(e->site))
-        return (double)vt_grown(e->site) + vt_figure(e->site, "growth", "rounding");
+        return (double)vt_grown(e->site) + vt_figure(e->site, KEY_growth, KEY_rounding);
     /* A ledger of version 1 tells only that a site never freed while it allocated. */
-    double peak = vt_is_pool(e->site) ? 0 : vt_real(e->site, "peak");
+    double peak = vt_is_pool(e->site) ? 0 : vt_real(e->site, KEY_peak);
     return peak >= 16 * VT_MIB && peak >= e->footprint / 20 ? peak : 0;
 }
 
@@ -25,7 +25,7 @@ static double score(const struct vt_evidence *e) {
 static struct vt_gain gain_of_line(const struct vt_evidence *e) {
     struct vt_gain gain = {0};
     const json_t *line = vt_headline_frame(e->process, e->site);
-    VT_EACH(site, e->process, "sites")
+    VT_EACH(site, e->process, KEY_sites)
         if (vt_grown(site) && vt_is_on(site, e->device) && !is_explained(e, site) &&
             vt_kind_of(site) == vt_kind_of(e->site) && vt_headline_frame(e->process, site) == line)
             vt_gain_add(&gain, site);
@@ -38,18 +38,18 @@ static double saves(const struct vt_evidence *e) {
 }
 
 static bool has_pytorch(const json_t *process) {
-    VT_EACH(site, process, "sites")
-        if (vt_is(site, "owner", "PyTorch"))
+    VT_EACH(site, process, KEY_sites)
+        if (vt_is(site, KEY_owner, "PyTorch"))
             return true;
     return false;
 }
 
 static const char *remedy(const struct vt_evidence *e) {
-    if (vt_is(e->site, "owner", "cuFFT"))
+    if (vt_is(e->site, KEY_owner, "cuFFT"))
         return has_pytorch(e->process)
                    ? "Destroy plans, or lower torch.backends.cuda.cufft_plan_cache.max_size"
                    : "Destroy plans, or limit the plan cache";
-    if (vt_grown(e->site) && !vt_figure(e->site, "growth", "blocks"))
+    if (vt_grown(e->site) && !vt_figure(e->site, KEY_growth, KEY_blocks))
         return "It is made larger again and again. Limit its length, or keep it on the CPU";
     switch (vt_kind_of(e->site)) {
     case VT_TENSORS:
@@ -75,8 +75,8 @@ static const char *say(const struct vt_evidence *e) {
     struct vt_gain gain = gain_of_line(e);
     bool asked = vt_kind_asked(vt_kind_of(e->site));
     return vt_format("%s only grows: %s made %lld %s there, and %s. %s, to save %s.",
-                     vt_evidence_place(e), vt_or(vt_string(e->site, "owner"), "the program"),
-                     (long long)vt_int(e->site, "calls"), asked ? "allocations" : "calls",
+                     vt_evidence_place(e), vt_or(vt_string(e->site, KEY_owner), "the program"),
+                     (long long)vt_int(e->site, KEY_calls), asked ? "allocations" : "calls",
                      gain.bytes > 0 ? vt_format("keeps %s", vt_pace_text(gain))
                                     : "freed none on the way",
                      remedy(e), vt_size(saves(e)));

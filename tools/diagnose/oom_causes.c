@@ -11,23 +11,23 @@
 enum { LEAST_UNUSED_SHARE = 20, LEAST_OTHERS_SHARE = 10 };
 
 bool vt_give_cause(json_t *verdict, const char *cause, const char *text, const char *remedy) {
-    vt_set(verdict, "cause", json_string(cause));
-    vt_set(verdict, "text", vt_json_text(text));
-    vt_set(verdict, "remedy", vt_json_text(remedy));
+    vt_set(verdict, KEY_cause, json_string(cause));
+    vt_set(verdict, KEY_text, vt_json_text(text));
+    vt_set(verdict, KEY_remedy, vt_json_text(remedy));
     return true;
 }
 
 static const char *name_of(const json_t *pool) {
-    const struct vt_allocator_row *row = vt_allocator_row(vt_string(pool, "name"));
+    const struct vt_allocator_row *row = vt_allocator_row(vt_string(pool, KEY_name));
     return vt_format("%s's %s", row->title, row->pool);
 }
 
 static void blame(const struct vt_oom_case *c, const json_t *pool) {
-    json_object_set(c->verdict, "allocator", json_object_get(pool, "name"));
+    json_object_set(c->verdict, KEY_allocator, json_object_get(pool, KEY_name));
 }
 
 static double figure(const struct vt_oom_case *c, const char *kind) {
-    return vt_figure(c->verdict, "figures", kind);
+    return vt_figure(c->verdict, KEY_figures, kind);
 }
 
 static bool is_more_than_scraps(const struct vt_oom_case *c, double unused) {
@@ -36,16 +36,16 @@ static bool is_more_than_scraps(const struct vt_oom_case *c, double unused) {
 
 /* The free bytes of the pool that refused, less those that it kept for other streams and graphs. */
 static double usable(const struct vt_oom_case *c) {
-    return VT_MIN(vt_real(c->refuser, "unused"), c->unused) -
-           vt_real(c->refuser, "of_other_streams") - vt_real(c->refuser, "of_graphs");
+    return VT_MIN(vt_real(c->refuser, KEY_unused), c->unused) -
+           vt_real(c->refuser, KEY_of_other_streams) - vt_real(c->refuser, KEY_of_graphs);
 }
 
 static bool driver_refused(const struct vt_oom_case *c) {
-    return !vt_flag(c->refuser, "refused") || vt_known(c->verdict, "segment_bytes");
+    return !vt_flag(c->refuser, KEY_refused) || vt_known(c->verdict, KEY_segment_bytes);
 }
 
 static bool a_piece_fitted(const struct vt_oom_case *c) {
-    return c->refuser && vt_real(c->refuser, "largest_free") >= c->request;
+    return c->refuser && vt_real(c->refuser, KEY_largest_free) >= c->request;
 }
 
 bool vt_cause_too_large(const struct vt_oom_case *c) {
@@ -81,9 +81,9 @@ bool vt_cause_fragmented(const struct vt_oom_case *c) {
                   (driver_refused(c) && c->free < c->need && unused + c->free >= c->need);
     if (!enough || a_piece_fitted(c) || !is_more_than_scraps(c, unused))
         return false;
-    const json_t *largest = json_object_get(c->refuser, "largest_free");
+    const json_t *largest = json_object_get(c->refuser, KEY_largest_free);
     blame(c, c->refuser);
-    json_object_set(c->verdict, "largest_free", (json_t *)largest);
+    json_object_set(c->verdict, KEY_largest_free, (json_t *)largest);
     return vt_give_cause(
         c->verdict, "fragmented",
         vt_format("%s had %s free%s, but %s.", name_of(c->refuser), vt_size(unused),
@@ -91,13 +91,13 @@ bool vt_cause_fragmented(const struct vt_oom_case *c) {
                   json_is_integer(largest) ? vt_format("its largest free piece was %s",
                                                        vt_size((double)json_integer_value(largest)))
                                            : "in no one piece"),
-        vt_remedy_for_pieces(c->process, vt_string(c->refuser, "name")));
+        vt_remedy_for_pieces(c->process, vt_string(c->refuser, KEY_name)));
 }
 
 static bool give_limit(const struct vt_oom_case *c, const char *whose, const char *name,
                        double bytes, const char *remedy) {
-    vt_set(c->verdict, "limit",
-           json_pack("{so so}", "name", vt_json_text(name), "bytes",
+    vt_set(c->verdict, KEY_limit,
+           json_pack("{so so}", KEY_name, vt_json_text(name), KEY_bytes,
                      vt_json_known(bytes > 0, (int64_t)bytes)));
     const char *size = bytes > 0 ? vt_format(" at %s", vt_size(bytes)) : "";
     if (bytes >= c->total / 100)
@@ -109,26 +109,26 @@ static bool give_limit(const struct vt_oom_case *c, const char *whose, const cha
 
 /* A pool that refuses without asking the driver has reached a cap of its own. */
 bool vt_cause_limit(const struct vt_oom_case *c) {
-    double reserved = vt_real(c->refuser, "in_use") + vt_real(c->refuser, "unused");
+    double reserved = vt_real(c->refuser, KEY_in_use) + vt_real(c->refuser, KEY_unused);
     if (!c->sized)
         return false;
     if (!driver_refused(c) && !a_piece_fitted(c) && c->free + usable(c) >= c->need) {
-        const char *pool = vt_string(c->refuser, "name");
+        const char *pool = vt_string(c->refuser, KEY_name);
         struct vt_cap cap = vt_cap_of(c->process, pool, c->total);
-        double bytes = vt_known(c->refuser, "limit") ? vt_real(c->refuser, "limit")
-                       : cap.is_reserved_at_once     ? reserved
-                                                     : cap.bytes;
+        double bytes = vt_known(c->refuser, KEY_limit) ? vt_real(c->refuser, KEY_limit)
+                       : cap.is_reserved_at_once       ? reserved
+                                                       : cap.bytes;
         /* A pool that is one segment would gain its new bytes at the end of its largest piece. */
         double wanted = reserved + c->need -
-                        (cap.is_reserved_at_once ? vt_real(c->refuser, "largest_free") : 0);
+                        (cap.is_reserved_at_once ? vt_real(c->refuser, KEY_largest_free) : 0);
         blame(c, c->refuser);
         return give_limit(c, name_of(c->refuser), cap.name, bytes,
                           vt_remedy_for_cap(cap, wanted, c->total));
     }
     if (c->free + figure(c, "pool_cache") < c->need)
         return false;
-    if (vt_known(c->verdict, "pool_limit"))
-        return give_limit(c, "the memory pool", "its maxSize", vt_real(c->verdict, "pool_limit"),
+    if (vt_known(c->verdict, KEY_pool_limit))
+        return give_limit(c, "the memory pool", "its maxSize", vt_real(c->verdict, KEY_pool_limit),
                           "Raise maxSize in the properties that cudaMemPoolCreate gets.");
     const char *mps = vt_setting(c->process, "CUDA_MPS_PINNED_DEVICE_MEM_LIMIT");
     return mps && c->free >= c->need &&
@@ -151,16 +151,16 @@ static void weigh(struct caches *caches, double bytes, const json_t *pool, const
 }
 
 static void weigh_pool(struct caches *caches, const struct vt_oom_case *c, const json_t *pool) {
-    const char *name = vt_string(pool, "name"), *whose = name_of(pool);
-    double graphs = vt_real(pool, "of_graphs"), streams = vt_real(pool, "of_other_streams");
-    double rest = VT_MIN(vt_real(pool, "unused"), c->unused) - graphs - streams;
+    const char *name = vt_string(pool, KEY_name), *whose = name_of(pool);
+    double graphs = vt_real(pool, KEY_of_graphs), streams = vt_real(pool, KEY_of_other_streams);
+    double rest = VT_MIN(vt_real(pool, KEY_unused), c->unused) - graphs - streams;
     weigh(caches, graphs, pool, vt_format("%s, kept for captured graphs", whose),
           VT_SHARE_GRAPH_POOLS ", or delete graphs that are done with.");
     weigh(caches, streams, pool, vt_format("%s, kept for other streams", whose),
           vt_format("Live blocks pin it there. %s", vt_remedy_for_pieces(c->process, name)));
     if (pool != c->refuser) {
-        bool in_whole_segments = !vt_known(pool, "in_empty_segments") ||
-                                 c->free + vt_real(pool, "in_empty_segments") >= c->need;
+        bool in_whole_segments = !vt_known(pool, KEY_in_empty_segments) ||
+                                 c->free + vt_real(pool, KEY_in_empty_segments) >= c->need;
         weigh(caches, rest, pool, whose, vt_remedy_for_cache(c->process, name, in_whole_segments));
     } else if (a_piece_fitted(c) && vt_remedy_for_private_pools(name)) {
         weigh(caches, rest, pool, vt_format("a private part of %s", whose),
@@ -172,7 +172,7 @@ bool vt_cause_cached(const struct vt_oom_case *c) {
     struct caches caches = {0};
     weigh(&caches, figure(c, "pool_cache"), NULL, "a stream-ordered pool",
           "Synchronize and call cudaMemPoolTrimTo first, or lower the pool's release threshold.");
-    VT_EACH(pool, c->verdict, "pools")
+    VT_EACH(pool, c->verdict, KEY_pools)
         weigh_pool(&caches, c, pool);
     bool decisive = c->sized ? c->free < c->need && c->free + caches.sum >= c->need
                              : caches.sum >= VT_MAX(c->free, c->total / LEAST_OTHERS_SHARE);
@@ -206,7 +206,7 @@ bool vt_cause_neighbours(const struct vt_oom_case *c) {
 }
 
 static const char *remedy_for_held_over(const struct vt_oom_case *c) {
-    if (vt_flag(c->verdict, "in_handler"))
+    if (vt_flag(c->verdict, KEY_in_handler))
         return "Retry after the `except` block has ended: until then the exception's traceback "
                "keeps the failed attempt's variables.";
     return "Free what the failed attempt made before the next one. In Python, an exception that "
@@ -225,8 +225,8 @@ bool vt_cause_full(const struct vt_oom_case *c) {
     if (c->sized && lacking > 0)
         text = vt_format("%s: %s was lacking", text, vt_size(lacking));
     double held_over = 0;
-    VT_EACH(part, c->verdict, "held_over")
-        held_over += vt_real(part, "bytes");
+    VT_EACH(part, c->verdict, KEY_held_over)
+        held_over += vt_real(part, KEY_bytes);
     return vt_give_cause(c->verdict, "full", vt_format("%s.", text),
                          held_over > 0 && held_over >= lacking ? remedy_for_held_over(c) : NULL);
 }

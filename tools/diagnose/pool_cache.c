@@ -4,7 +4,7 @@
 
 /* A pool that is empty at the end has only been left for the exit to clean up. */
 static double at_end(const struct vt_evidence *e) {
-    return vt_figure(e->device, "current", "allocated") > 0 ? vt_real(e->site, "current") : 0;
+    return vt_figure(e->device, KEY_current, KEY_allocated) > 0 ? vt_real(e->site, KEY_current) : 0;
 }
 
 /* A framework that makes a driver's pool its own cache sets the threshold itself, and means to keep
@@ -14,9 +14,9 @@ static double score(const struct vt_evidence *e) {
     if (vt_kind_of(e->site) != VT_POOL_CACHE)
         return 0;
     for (size_t i = 0; i < VT_COUNT(frameworks); i++)
-        if (vt_is(e->site, "owner", frameworks[i]))
+        if (vt_is(e->site, KEY_owner, frameworks[i]))
             return 0;
-    return VT_MAX(vt_real(e->site, "at_peak"), at_end(e));
+    return VT_MAX(vt_real(e->site, KEY_at_peak), at_end(e));
 }
 
 static const char *say(const struct vt_evidence *e) {
@@ -24,7 +24,7 @@ static const char *say(const struct vt_evidence *e) {
                      "Synchronize and call cudaMemPoolTrimTo when the blocks have been freed, or "
                      "lower its release threshold: that should save as much.",
                      vt_evidence_place(e), vt_size(e->bytes),
-                     vt_real(e->site, "at_peak") >= e->bytes ? "peak" : "end");
+                     vt_real(e->site, KEY_at_peak) >= e->bytes ? "peak" : "end");
 }
 
 const struct vt_rule vt_rule_pool_cache = {

@@ -8,8 +8,8 @@
 static double waiting(const json_t *site) {
     if (!vt_waits_for_collector(site))
         return 0;
-    double in_use = vt_real(site, "total") / vt_figure(site, "collected", "cycles");
-    return VT_MAX(vt_real(site, "at_max") - in_use, 0);
+    double in_use = vt_real(site, KEY_total) / vt_figure(site, KEY_collected, KEY_cycles);
+    return VT_MAX(vt_real(site, KEY_at_max) - in_use, 0);
 }
 
 static double score(const struct vt_evidence *e) {
@@ -18,23 +18,23 @@ static double score(const struct vt_evidence *e) {
 
 static double saves(const struct vt_evidence *e) {
     double sum = 0;
-    VT_EACH(site, e->process, "sites")
+    VT_EACH(site, e->process, KEY_sites)
         sum += vt_is_on(site, e->device) ? waiting(site) : 0;
     return sum;
 }
 
 static const char *say(const struct vt_evidence *e) {
-    const json_t *collected = json_object_get(e->site, "collected");
-    int64_t bursts = vt_int(collected, "bursts");
+    const json_t *collected = json_object_get(e->site, KEY_collected);
+    int64_t bursts = vt_int(collected, KEY_bursts);
     return vt_format(
         "A reference cycle keeps the tensors of %s until Python's garbage collector comes: it "
         "freed "
         "%lld of them in %lld burst%s %s. Break the cycle (an object that holds its own "
         "method, a closure or an exception) with weakref or del, to save %s.%s",
-        vt_evidence_place(e), (long long)vt_int(collected, "blocks"), (long long)bursts,
-        bursts > 1 ? "s of up to" : " of", vt_size(vt_real(collected, "largest_burst")),
+        vt_evidence_place(e), (long long)vt_int(collected, KEY_blocks), (long long)bursts,
+        bursts > 1 ? "s of up to" : " of", vt_size(vt_real(collected, KEY_largest_burst)),
         vt_size(saves(e)),
-        vt_is(e->site, "allocator", "torch")
+        vt_is(e->site, KEY_allocator, "torch")
             ? " torch.utils.viz._cycles.warn_tensor_cycles() shows its objects."
             : "");
 }

@@ -10,7 +10,7 @@
 
 /* The value that a variable had in the process, or NULL. */
 static inline const char *vt_setting(const json_t *process, const char *variable) {
-    return vt_string(json_object_get(process, "settings"), variable);
+    return vt_string(json_object_get(process, KEY_settings), variable);
 }
 
 /* Whether PyTorch's allocator settings hold this text, such as "max_split_size_mb". */

@@ -1,8 +1,8 @@
 #include "diagnose/rule.h"
 
 bool vt_has_advice(const json_t *process, const char *rule, const json_t *device) {
-    VT_EACH(advice, process, "advice")
-        if (vt_is(advice, "rule", rule) && vt_is_on(advice, device))
+    VT_EACH(advice, process, KEY_advice)
+        if (vt_is(advice, KEY_rule, rule) && vt_is_on(advice, device))
             return true;
     return false;
 }
@@ -11,27 +11,27 @@ void vt_add_advice(json_t *process, const char *rule, const json_t *device, json
                    double saves, const char *text) {
     if (!text || vt_has_advice(process, rule, device))
         return;
-    if (!vt_known(process, "advice"))
-        vt_set(process, "advice", json_array());
+    if (!vt_known(process, KEY_advice))
+        vt_set(process, KEY_advice, json_array());
     bool known = saves > 0 && saves < (double)INT64_MAX;
-    vt_append(process, "advice",
-              json_pack("{ss so so so so}", "rule", rule, "device",
-                        vt_json_known(device, vt_int(device, "ordinal")), "site",
-                        vt_json_known(site >= 0, site), "saves",
-                        vt_json_known(known, known ? (int64_t)saves : 0), "text",
+    vt_append(process, KEY_advice,
+              json_pack("{ss so so so so}", KEY_rule, rule, KEY_device,
+                        vt_json_known(device, vt_int(device, KEY_ordinal)), KEY_site,
+                        vt_json_known(site >= 0, site), KEY_saves,
+                        vt_json_known(known, known ? (int64_t)saves : 0), KEY_text,
                         vt_json_text(text)));
 }
 
 const json_t *vt_allocator_on(const json_t *device, const char *name) {
-    VT_EACH(allocator, device, "allocators")
-        if (vt_is(allocator, "name", name))
+    VT_EACH(allocator, device, KEY_allocators)
+        if (vt_is(allocator, KEY_name, name))
             return allocator;
     return NULL;
 }
 
 bool vt_has_refused(const json_t *process, const char *allocator) {
-    VT_EACH(failure, process, "failures")
-        if (vt_is(failure, "allocator", allocator))
+    VT_EACH(failure, process, KEY_failures)
+        if (vt_is(failure, KEY_allocator, allocator))
             return true;
     return false;
 }

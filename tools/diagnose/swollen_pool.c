@@ -8,16 +8,16 @@
  * much again as the peak, for free pieces of segments that are in use. */
 static double cupy_limit(const struct vt_evidence *e) {
     return VT_MIB *
-           (double)(int64_t)(1.5 * vt_real(vt_allocator_on(e->device, "cupy"), "peak") / VT_MIB +
+           (double)(int64_t)(1.5 * vt_real(vt_allocator_on(e->device, "cupy"), KEY_peak) / VT_MIB +
                              1);
 }
 
 static double score_cupy(const struct vt_evidence *e) {
     const json_t *pool = vt_allocator_on(e->device, "cupy");
-    if (e->site || !vt_known(pool, "peak") || vt_setting(e->process, "CUPY_GPU_MEMORY_LIMIT") ||
+    if (e->site || !vt_known(pool, KEY_peak) || vt_setting(e->process, "CUPY_GPU_MEMORY_LIMIT") ||
         vt_has_refused(e->process, "cupy"))
         return 0;
-    return vt_real(pool, "reserved") - cupy_limit(e);
+    return vt_real(pool, KEY_reserved) - cupy_limit(e);
 }
 
 static const char *say_cupy(const struct vt_evidence *e) {
@@ -25,7 +25,7 @@ static const char *say_cupy(const struct vt_evidence *e) {
     return vt_format("CuPy's pool grew to %s, and its arrays never took more than %s. With "
                      "CUPY_GPU_MEMORY_LIMIT=%.0f it gives back free blocks before it grows, which "
                      "should save about %s.",
-                     vt_size(vt_real(pool, "reserved")), vt_size(vt_real(pool, "peak")),
+                     vt_size(vt_real(pool, KEY_reserved)), vt_size(vt_real(pool, KEY_peak)),
                      cupy_limit(e), vt_size(e->bytes));
 }
 
@@ -43,12 +43,12 @@ static bool is_power_of_two(int64_t bytes) {
  * of two, and those sizes show that the user has not chosen the other strategy. */
 static double score_arena(const struct vt_evidence *e) {
     double held = 0;
-    VT_EACH(site, e->site ? NULL : e->process, "sites") {
+    VT_EACH(site, e->site ? NULL : e->process, KEY_sites) {
         if (!vt_is_on(site, e->device) || !vt_equal(vt_pool_name(site), "onnxruntime"))
             continue;
-        if (!is_power_of_two(vt_int(site, "largest")))
+        if (!is_power_of_two(vt_int(site, KEY_largest)))
             return 0;
-        held += vt_real(site, "at_peak");
+        held += vt_real(site, KEY_at_peak);
     }
     return held;
 }

@@ -5,12 +5,12 @@
 #include "diagnose/rule.h"
 
 static const json_t *causes_of(const struct vt_evidence *e) {
-    return json_object_get(vt_allocator_on(e->device, "torch"), "passed_over");
+    return json_object_get(vt_allocator_on(e->device, "torch"), KEY_passed_over);
 }
 
 static double excess(const struct vt_evidence *e) {
-    return vt_real(vt_allocator_on(e->device, "torch"), "reserved") -
-           vt_real(vt_allocator_on(e->device, "torch"), "peak");
+    return vt_real(vt_allocator_on(e->device, "torch"), KEY_reserved) -
+           vt_real(vt_allocator_on(e->device, "torch"), KEY_peak);
 }
 
 /* The score belongs to the site that last made the pool grow for this cause. Tensors that wait for
@@ -18,10 +18,10 @@ static double excess(const struct vt_evidence *e) {
 static double because_of(const struct vt_evidence *e, const char *cause) {
     const json_t *part = json_object_get(causes_of(e), cause);
     const json_t *site =
-        json_array_get(json_object_get(e->process, "sites"), (size_t)vt_int(part, "site"));
+        json_array_get(json_object_get(e->process, KEY_sites), (size_t)vt_int(part, KEY_site));
     if (!part || site != e->site || vt_has_advice(e->process, "reference_cycle", e->device))
         return 0;
-    return VT_MIN(vt_real(part, "bytes"), excess(e));
+    return VT_MIN(vt_real(part, KEY_bytes), excess(e));
 }
 
 static const char *advise(const struct vt_evidence *e, const char *cause, const char *cure) {
@@ -59,7 +59,7 @@ static const char *say_graphs(const struct vt_evidence *e) {
 
 /* With max_split_size_mb, the user has asked that large blocks be passed over. */
 static double withheld(const struct vt_evidence *e, bool for_other_streams) {
-    return vt_flag(causes_of(e), "delays_frees") == for_other_streams &&
+    return vt_flag(causes_of(e), KEY_delays_frees) == for_other_streams &&
                    !vt_torch_has(e->process, "max_split_size_mb")
                ? because_of(e, "withheld")
                : 0;

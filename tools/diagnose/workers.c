@@ -12,7 +12,7 @@
 enum { LISTED_PIDS = 8, LEAST_COPY = 64 << 20 };
 
 static json_int_t index_of(const json_t *process, const json_t *wanted) {
-    VT_EACH(site, process, "sites")
+    VT_EACH(site, process, KEY_sites)
         if (site == wanted)
             return (json_int_t)site_index;
     return -1;
@@ -23,24 +23,25 @@ static double held_by_orphan(const json_t *process, const json_t *site, const vo
     (void)unused;
     enum vt_kind kind = vt_kind_of(site);
     bool counts = kind == VT_TENSORS || (vt_kind_in_sum(kind) && !vt_is_pool(site));
-    return vt_is_orphan(process) && counts ? vt_real(site, "current") : 0;
+    return vt_is_orphan(process) && counts ? vt_real(site, KEY_current) : 0;
 }
 
 static void find_orphans(const json_t *report, const struct vt_group *groups) {
     const char *pids = NULL;
     double held = 0;
     int count = 0;
-    VT_EACH(process, report, "processes") {
+    VT_EACH(process, report, KEY_processes) {
         double own = 0;
-        VT_EACH(device, process, "devices")
-            own += vt_figure(device, "current", "footprint");
+        VT_EACH(device, process, KEY_devices)
+            own += vt_figure(device, KEY_current, KEY_footprint);
         if (!vt_is_orphan(process) || own <= 0)
             continue;
         held += own;
         if (++count <= LISTED_PIDS + 1)
-            pids = vt_format(
-                "%s%s%s", vt_or(pids, ""), pids ? ", " : "",
-                count > LISTED_PIDS ? "..." : vt_format("%lld", (long long)vt_int(process, "pid")));
+            pids = vt_format("%s%s%s", vt_or(pids, ""), pids ? ", " : "",
+                             count > LISTED_PIDS
+                                 ? "..."
+                                 : vt_format("%lld", (long long)vt_int(process, KEY_pid)));
     }
     const struct vt_row *most = NULL;
     for (const struct vt_group *group = groups; count && group; group = group->next) {
@@ -66,11 +67,11 @@ static void find_orphans(const json_t *report, const struct vt_group *groups) {
 static double weights_of(const json_t *process, const json_t *site, const void *unused) {
     (void)process, (void)unused;
     enum vt_kind kind = vt_kind_of(site);
-    if (vt_known(site, "category"))
-        return vt_is(site, "category", "parameters") ? vt_real(site, "at_peak") : 0;
-    bool kept = vt_int(site, "total") == vt_int(site, "at_peak") && !vt_grown(site);
+    if (vt_known(site, KEY_category))
+        return vt_is(site, KEY_category, "parameters") ? vt_real(site, KEY_at_peak) : 0;
+    bool kept = vt_int(site, KEY_total) == vt_int(site, KEY_at_peak) && !vt_grown(site);
     bool counts = kind == VT_TENSORS || (kind == VT_ALLOCATED && !vt_is_pool(site));
-    return kept && counts ? vt_real(site, "at_peak") : 0;
+    return kept && counts ? vt_real(site, KEY_at_peak) : 0;
 }
 
 struct worker {
@@ -85,10 +86,10 @@ static struct worker worker_of(const struct vt_member *member) {
     struct vt_rows rows = vt_measured_rows(&(struct vt_group){.members = &alone, .count = 1},
                                            weights_of, NULL, VT_BY_SITE);
     const json_t *timeline = vt_timeline(member->process);
-    struct worker worker = {member,   rows.bytes, vt_real(timeline, "start_us"),
+    struct worker worker = {member,   rows.bytes, vt_real(timeline, KEY_start_us),
                             INFINITY, NULL,       NULL};
-    if (!vt_flag(member->process, "running"))
-        worker.end = worker.start + vt_real(timeline, "duration_us");
+    if (!vt_flag(member->process, KEY_running))
+        worker.end = worker.start + vt_real(timeline, KEY_duration_us);
     if (rows.count && timeline) {
         worker.largest = rows.rows[0];
         worker.key = vt_row_key(member->process, worker.largest->site, VT_BY_SITE);
@@ -113,10 +114,10 @@ static void find_copies(const struct vt_group *group) {
     const struct vt_member *member;
     int count = 0, copies = 1;
     DL_FOREACH(group->members, member)
-        if (vt_int(member->process, "world_size") < 2 && !vt_known(member->process, "rank"))
+        if (vt_int(member->process, KEY_world_size) < 2 && !vt_known(member->process, KEY_rank))
             workers[count++] = worker_of(member);
     for (const struct worker *worker = workers; worker < workers + count; worker++) {
-        double footprint = vt_figure(worker->member->device, "peak", "footprint");
+        double footprint = vt_figure(worker->member->device, KEY_peak, KEY_footprint);
         if (worker->bytes < LEAST_COPY || worker->bytes < footprint / 4)
             continue;
         int found = copies_of(worker, workers, count);
@@ -136,16 +137,16 @@ static void find_copies(const struct vt_group *group) {
                   "load them once and share them (%s), to save %s.",
                   copies, vt_size(most->bytes), row->bytes < most->bytes ? "the most " : "",
                   vt_place_text(row->process, row->site),
-                  vt_is(row->site, "allocator", "torch")
+                  vt_is(row->site, KEY_allocator, "torch")
                       ? "one process with threads, or torch.multiprocessing"
                       : "one process with threads, or CUDA IPC",
                   vt_size(spare)));
 }
 
 static bool was_said(const json_t *report, const char *rule) {
-    VT_EACH(process, report, "processes")
-        VT_EACH(advice, process, "advice")
-            if (vt_is(advice, "rule", rule))
+    VT_EACH(process, report, KEY_processes)
+        VT_EACH(advice, process, KEY_advice)
+            if (vt_is(advice, KEY_rule, rule))
                 return true;
     return false;
 }

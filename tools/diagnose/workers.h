@@ -9,7 +9,7 @@ void vt_diagnose_workers(json_t *report);
 
 /* Whether the process was still running when the program that `run` had started ended. */
 static inline bool vt_is_orphan(const json_t *process) {
-    return vt_flag(process, "running") && vt_known(process, "run");
+    return vt_flag(process, KEY_running) && vt_known(process, KEY_run);
 }
 
 #endif

@@ -1,7 +1,7 @@
 #include "export/bands.h"
 
 static double *zeros(const json_t *track) {
-    return vt_keep(vt_length(track, "time_us") * sizeof(double));
+    return vt_keep(vt_length(track, KEY_time_us) * sizeof(double));
 }
 
 struct vt_bands vt_bands_by_kind(const json_t *track) {
@@ -10,13 +10,13 @@ struct vt_bands vt_bands_by_kind(const json_t *track) {
                                          VT_OBJECTS,  VT_GRAPHS,     VT_ALLOCATED,
                                          VT_ROUNDING, VT_POOL_CACHE, VT_UNEXPLAINED};
     struct vt_bands bands = {0};
-    const json_t *kinds = json_object_get(track, "kinds");
+    const json_t *kinds = json_object_get(track, KEY_kinds);
     for (size_t k = 0; k < VT_COUNT(order); k++) {
         const char *kind = vt_kind_name(order[k]);
         if (!vt_known(kinds, kind))
             continue;
         double *bytes = zeros(track);
-        for (size_t i = 0; i < vt_length(track, "time_us"); i++)
+        for (size_t i = 0; i < vt_length(track, KEY_time_us); i++)
             bytes[i] = (double)vt_cell(kinds, kind, i);
         bands.at[bands.count++] = (struct vt_band){kind, "", kind, bytes};
     }
@@ -34,28 +34,28 @@ static double steadiness(const struct vt_band *band, size_t steps) {
 
 static struct vt_bands lines_of(const json_t *track) {
     struct vt_bands bands = {0};
-    VT_EACH(line, track, "lines") {
+    VT_EACH(line, track, KEY_lines) {
         if (line_index >= VT_SITE_BANDS)
             continue;
         double *bytes = zeros(track);
-        for (size_t i = 0; i < vt_length(track, "time_us"); i++)
-            bytes[i] = (double)vt_cell(line, "bytes", i);
-        bands.at[bands.count++] = (struct vt_band){vt_string(line, "where"),
-                                                   vt_basename(vt_or(vt_string(line, "line"), "")),
-                                                   vt_format("site%zu", line_index), bytes};
+        for (size_t i = 0; i < vt_length(track, KEY_time_us); i++)
+            bytes[i] = (double)vt_cell(line, KEY_bytes, i);
+        bands.at[bands.count++] = (struct vt_band){
+            vt_string(line, KEY_where), vt_basename(vt_or(vt_string(line, KEY_line), "")),
+            vt_format("site%zu", line_index), bytes};
     }
     return bands;
 }
 
 struct vt_bands vt_bands_by_site(const json_t *track) {
     struct vt_bands lines = lines_of(track), bands = {0};
-    const json_t *kinds = json_object_get(track, "kinds");
-    size_t steps = vt_length(track, "time_us");
+    const json_t *kinds = json_object_get(track, KEY_kinds);
+    size_t steps = vt_length(track, KEY_time_us);
     double *unasked = zeros(track), *rest = zeros(track);
     bool any_rest = false;
     for (size_t i = 0; i < steps; i++) {
-        double high = (double)vt_cell(track, "high", i);
-        rest[i] = kinds ? (double)vt_cell(kinds, "allocated", i) : high;
+        double high = (double)vt_cell(track, KEY_high, i);
+        rest[i] = kinds ? (double)vt_cell(kinds, KEY_allocated, i) : high;
         unasked[i] = high - rest[i];
         for (size_t line = 0; line < lines.count; line++)
             rest[i] -= lines.at[line].bytes[i];
@@ -83,13 +83,13 @@ static int column_of(double time, double duration, int count) {
 
 struct vt_column *vt_columns(const json_t *track, double duration, int count) {
     struct vt_column *columns = vt_keep((size_t)count * sizeof *columns);
-    size_t steps = vt_length(track, "time_us");
+    size_t steps = vt_length(track, KEY_time_us);
     for (size_t i = 0; i < steps; i++) {
-        int first = column_of((double)vt_cell(track, "time_us", i), duration, count);
+        int first = column_of((double)vt_cell(track, KEY_time_us, i), duration, count);
         int end = i + 1 < steps
-                      ? column_of((double)vt_cell(track, "time_us", i + 1), duration, count)
+                      ? column_of((double)vt_cell(track, KEY_time_us, i + 1), duration, count)
                       : count;
-        double high = (double)vt_cell(track, "high", i), low = (double)vt_track_low(track, i);
+        double high = (double)vt_cell(track, KEY_high, i), low = (double)vt_track_low(track, i);
         for (struct vt_column *column = columns + first; column < columns + VT_MAX(end, first + 1);
              column++) {
             column->low = column->begun ? VT_MIN(column->low, low) : low;

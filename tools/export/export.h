@@ -22,7 +22,7 @@ void vt_write_svg(FILE *out, const json_t *report, struct vt_export_options opti
 /* Whether a site, a track or a failure is on the GPU that was chosen, if one was. */
 static inline bool vt_is_chosen(const json_t *item, struct vt_export_options options) {
     return options.text.device < 0 ||
-           (vt_known(item, "device") && vt_int(item, "device") == options.text.device);
+           (vt_known(item, KEY_device) && vt_int(item, KEY_device) == options.text.device);
 }
 
 /* The kinds that are neither part of the footprint nor inside it. */

@@ -36,10 +36,10 @@ static void write_line(const struct folding *folding, struct vt_member member, c
                     ';');
     for (const char **name = flame.names; *name; name++)
         write_frame(folding->out, *name, ';');
-    const char *detail = vt_or(vt_string(site, "kernel"), vt_string(site, "api"));
+    const char *detail = vt_or(vt_string(site, KEY_kernel), vt_string(site, KEY_api));
     detail = vt_or(vt_allocator_name(site), detail);
-    if (vt_is(site, "kind", "code"))
-        detail = vt_or(vt_string(site, "owner"), detail);
+    if (vt_is(site, KEY_kind, "code"))
+        detail = vt_or(vt_string(site, KEY_owner), detail);
     write_frame(folding->out, vt_format("[%s%s%s]", what, detail ? " " : "", vt_or(detail, "")),
                 ' ');
     fprintf(folding->out, "%lld\n", (long long)bytes);
@@ -57,20 +57,20 @@ static bool counts(const struct folding *folding, struct vt_member member, const
 static void fold(const struct folding *folding, struct vt_member member) {
     int64_t unexplained = 0;
     if (!folding->tensors && folding->instant)
-        unexplained = vt_int(json_object_get(member.device, folding->instant), "unexplained");
-    VT_EACH(site, member.process, "sites") {
+        unexplained = vt_int(json_object_get(member.device, folding->instant), KEY_unexplained);
+    VT_EACH(site, member.process, KEY_sites) {
         if (!counts(folding, member, site))
             continue;
         struct vt_kept mark = vt_keep_mark();
         int64_t bytes = vt_absorb_unexplained(site, vt_int(site, folding->field), &unexplained);
-        write_line(folding, member, site, vt_string(site, "kind"), bytes);
+        write_line(folding, member, site, vt_string(site, KEY_kind), bytes);
         vt_keep_release(mark);
     }
     write_line(folding, member, NULL, "unexplained", unexplained);
 }
 
 static bool holds(const struct folding *folding, struct vt_member member) {
-    VT_EACH(site, member.process, "sites")
+    VT_EACH(site, member.process, KEY_sites)
         if (counts(folding, member, site))
             return true;
     return false;
@@ -78,13 +78,13 @@ static bool holds(const struct folding *folding, struct vt_member member) {
 
 void vt_write_folded(FILE *out, const json_t *report, struct vt_export_options options) {
     struct folding folding = {.out = out,
-                              .field = options.text.leaks    ? "leaked"
-                                       : options.cumulative  ? "total"
-                                       : options.text.moment ? "at_time"
-                                                             : "at_peak",
+                              .field = options.text.leaks    ? KEY_leaked
+                                       : options.cumulative  ? KEY_total
+                                       : options.text.moment ? KEY_at_time
+                                                             : KEY_at_peak,
                               .instant = options.text.leaks || options.cumulative ? NULL
-                                         : options.text.moment                    ? "at_time"
-                                                                                  : "peak",
+                                         : options.text.moment                    ? KEY_at_time
+                                                                                  : KEY_peak,
                               .tensors = options.tensors ||
                                          vt_has_only_cpu_tensors(report, options.text.device)};
     struct vt_member *members = vt_members(report, options.text.device), *member;

@@ -12,9 +12,9 @@
 enum { DEFAULT_ROWS = 8, NAME_WIDTH = 48, SOURCE_WIDTH = 60 };
 
 static struct vt_gains gains_of(const json_t *site) {
-    const json_t *gains = json_object_get(site, "stretch");
-    return (struct vt_gains){vt_real(gains, "at_peak"), vt_real(gains, "kept"),
-                             vt_real(gains, "took")};
+    const json_t *gains = json_object_get(site, KEY_stretch);
+    return (struct vt_gains){vt_real(gains, KEY_at_peak), vt_real(gains, KEY_kept),
+                             vt_real(gains, KEY_took)};
 }
 
 static void add_gains(struct vt_gains *sum, struct vt_gains gains, double sign) {
@@ -31,7 +31,7 @@ static bool any_gain(struct vt_gains gains) {
 static double rank_of(const json_t *process, const json_t *site, const void *track) {
     (void)process;
     enum vt_kind kind = vt_kind_of(site);
-    if (kind == VT_FIGURES || !vt_is(track, "figure", vt_kind_name(vt_stretch_figure(kind))))
+    if (kind == VT_FIGURES || !vt_is(track, KEY_figure, vt_kind_name(vt_stretch_figure(kind))))
         return 0;
     struct vt_gains gains = gains_of(site);
     return VT_MAX(fabs(gains.at_peak), fabs(gains.kept)) + gains.took / 1e9;
@@ -52,17 +52,17 @@ static struct vt_notebook_row row_of(const struct vt_row *row, enum vt_by by) {
     if (vt_starts(shown.name, top_level))
         shown.name += strlen(top_level) + strspn(shown.name + strlen(top_level), " >");
     shown.line = vt_row_line(row);
-    const char *source = vt_string(vt_headline_frame(row->process, row->site), "source");
+    const char *source = vt_string(vt_headline_frame(row->process, row->site), KEY_source);
     shown.source = vt_shorten(vt_printable(vt_or(source, "")), SOURCE_WIDTH);
     return shown;
 }
 
 static const char *title_of(const json_t *device, const json_t *track, struct vt_rows rows) {
-    const char *figure = vt_string(track, "figure"), *place = vt_device_text(device);
+    const char *figure = vt_string(track, KEY_figure), *place = vt_device_text(device);
     if (vt_equal(figure, "footprint"))
         return vt_format("%s, %s", place,
-                         vt_is(device, "meter", "process") ? "as nvidia-smi counts this process"
-                                                           : "known kinds only");
+                         vt_is(device, KEY_meter, "process") ? "as nvidia-smi counts this process"
+                                                             : "known kinds only");
     if (!vt_equal(figure, "tensors"))
         return vt_format("%s, %s memory", device ? place : "Host", figure);
     const char *name = rows.count ? vt_allocator_name(rows.rows[0]->site) : NULL;
@@ -82,8 +82,8 @@ static void fill_table(struct vt_notebook_table *table, const json_t *process,
                                            rank_of, track, options.by);
     size_t most = options.top ? (size_t)options.top : DEFAULT_ROWS;
     table->rows = vt_keep((VT_MIN(rows.count, most) + 2) * sizeof *table->rows);
-    struct vt_gains whole = {vt_real(track, "peak") - vt_real(track, "start"),
-                             vt_real(track, "end") - vt_real(track, "start"), 0};
+    struct vt_gains whole = {vt_real(track, KEY_peak) - vt_real(track, KEY_start),
+                             vt_real(track, KEY_end) - vt_real(track, KEY_start), 0};
     struct vt_gains explained = {0}, others = {0};
     for (size_t i = 0; i < rows.count; i++) {
         struct vt_notebook_row row = row_of(rows.rows[i], options.by);
@@ -105,7 +105,7 @@ static void fill_table(struct vt_notebook_table *table, const json_t *process,
         table->rows[table->count++] =
             (struct vt_notebook_row){unexplained, "unexplained", "", "", ""};
     table->title = title_of(member.device, track, rows);
-    table->summary = vt_format("peak %s (%s), kept %s, took %s", vt_size(vt_real(track, "peak")),
+    table->summary = vt_format("peak %s (%s), kept %s, took %s", vt_size(vt_real(track, KEY_peak)),
                                vt_signed_size(whole.at_peak), vt_signed_size(whole.kept),
                                vt_size(explained.took));
 }
@@ -114,8 +114,8 @@ struct vt_notebook_table *vt_notebook_tables(const json_t *process,
                                              struct vt_text_options options) {
     struct vt_notebook_table *tables = NULL;
     for (int tensors = 1; tensors >= 0; tensors--) {
-        VT_EACH(track, process, "stretch") {
-            if (vt_is(track, "figure", "tensors") != tensors || !vt_known(track, "figure"))
+        VT_EACH(track, process, KEY_stretch) {
+            if (vt_is(track, KEY_figure, "tensors") != tensors || !vt_known(track, KEY_figure))
                 continue;
             struct vt_notebook_table *table = vt_keep(sizeof *table);
             table->track = track;
@@ -134,7 +134,7 @@ const char *vt_gain_text(double bytes, bool with_sign) {
 static bool shows_footprint(const struct vt_notebook_table *tables, const json_t *device) {
     const struct vt_notebook_table *table;
     DL_FOREACH(tables, table)
-        if (vt_is(table->track, "figure", "footprint") && vt_is_on(table->track, device))
+        if (vt_is(table->track, KEY_figure, "footprint") && vt_is_on(table->track, device))
             return true;
     return false;
 }
@@ -143,17 +143,17 @@ json_t *vt_notebook_remarks(const json_t *process, const struct vt_notebook_tabl
     json_t *remarks = json_array();
     if (!tables)
         json_array_append_new(remarks, json_string("This cell took and released no GPU memory."));
-    VT_EACH(device, process, "devices")
-        if (!shows_footprint(tables, device) && vt_figure(device, "current", "footprint") > 0)
-            json_array_append_new(remarks,
-                                  json_sprintf("%s stayed at %s, %s.", vt_device_text(device),
-                                               vt_size(vt_figure(device, "current", "footprint")),
-                                               vt_is(device, "meter", "process")
-                                                   ? "as nvidia-smi counts this process"
-                                                   : "of known kinds"));
-    VT_EACH(note, process, "notes")
-        if (vt_string(note, "text"))
-            json_array_append(remarks, json_object_get(note, "text"));
+    VT_EACH(device, process, KEY_devices)
+        if (!shows_footprint(tables, device) && vt_figure(device, KEY_current, KEY_footprint) > 0)
+            json_array_append_new(
+                remarks, json_sprintf("%s stayed at %s, %s.", vt_device_text(device),
+                                      vt_size(vt_figure(device, KEY_current, KEY_footprint)),
+                                      vt_is(device, KEY_meter, "process")
+                                          ? "as nvidia-smi counts this process"
+                                          : "of known kinds"));
+    VT_EACH(note, process, KEY_notes)
+        if (vt_string(note, KEY_text))
+            json_array_append(remarks, json_object_get(note, KEY_text));
     return remarks;
 }
 
@@ -163,7 +163,7 @@ void vt_write_notebook_text(FILE *out, const json_t *process,
     DL_FOREACH(tables, table) {
         fprintf(out, "%s: %s\n", vt_printable(table->title), table->summary);
         struct vt_table text = {.alignment = "rrrllll"};
-        bool kinds = vt_is(table->track, "figure", "footprint");
+        bool kinds = vt_is(table->track, KEY_figure, "footprint");
         VT_ROW(&text, "at peak", "kept", "took", kinds ? "what" : "", "where");
         for (size_t i = 0; i < table->count; i++) {
             const struct vt_notebook_row *row = &table->rows[i];

@@ -20,9 +20,9 @@ struct range {
 };
 
 static struct range range_of(const json_t *track) {
-    struct range range = {vt_real(track, "start"), vt_real(track, "peak")};
-    for (size_t i = 0; i < vt_length(track, "low"); i++)
-        range.least = VT_MIN(range.least, (double)vt_cell(track, "low", i));
+    struct range range = {vt_real(track, KEY_start), vt_real(track, KEY_peak)};
+    for (size_t i = 0; i < vt_length(track, KEY_low); i++)
+        range.least = VT_MIN(range.least, (double)vt_cell(track, KEY_low, i));
     return range;
 }
 
@@ -56,12 +56,12 @@ static void draw_graph(FILE *out, const struct vt_notebook_table *table) {
             "<svg role=\"img\" aria-label=\"%s, over time\" viewBox=\"0 0 %d %d\" width=\"%d\" "
             "font-size=\"11\" style=\"display:block;max-width:100%%;margin:4px 0\">",
             vt_xml(table->title), WIDTH + 1, BOTTOM + TEXT, WIDTH + 1);
-    draw_area(out, track, "high", "fill-opacity=\".35\" stroke=\"" BLUE "\"");
-    draw_area(out, track, "low", "fill-opacity=\".6\"");
+    draw_area(out, track, KEY_high, "fill-opacity=\".35\" stroke=\"" BLUE "\"");
+    draw_area(out, track, KEY_low, "fill-opacity=\".6\"");
     draw_label(out, LEFT - 6, TOP + 4, "end", vt_size(range.most));
     draw_label(out, LEFT - 6, BOTTOM + 2, "end", vt_size(range.least));
     draw_label(out, LEFT, BOTTOM + TEXT - 2, "start", "0");
-    draw_label(out, WIDTH, BOTTOM + TEXT - 2, "end", vt_duration(vt_real(track, "duration_us")));
+    draw_label(out, WIDTH, BOTTOM + TEXT - 2, "end", vt_duration(vt_real(track, KEY_duration_us)));
     fputs("</svg>", out);
 }
 
@@ -74,7 +74,7 @@ static void write_cell(FILE *out, const char *side, const char *text, bool is_us
 }
 
 static void write_table(FILE *out, const struct vt_notebook_table *table) {
-    bool kinds = vt_is(table->track, "figure", "footprint");
+    bool kinds = vt_is(table->track, KEY_figure, "footprint");
     const char *const headings[] = {"at peak", "kept", "took", kinds ? "what" : NULL,
                                     "line",    "call", "code"};
     fputs("<table style=\"margin:0 0 12px;table-layout:auto\"><thead><tr>", out);

@@ -17,8 +17,8 @@ struct trace {
 /* Takes over `more`, which has the members that only some events have. */
 static void event(struct trace *trace, const char *type, const char *name, size_t thread,
                   int64_t time, json_t *more) {
-    json_t *json = json_pack("{ss ss sI sI sI}", "ph", type, "name", vt_printable(name), "pid",
-                             (json_int_t)trace->pid, "tid", (json_int_t)thread, "ts",
+    json_t *json = json_pack("{ss ss sI sI sI}", KEY_ph, type, KEY_name, vt_printable(name),
+                             KEY_pid, (json_int_t)trace->pid, KEY_tid, (json_int_t)thread, KEY_ts,
                              (json_int_t)trace->offset + time);
     json_object_update(json, more);
     fputs(trace->begun ? ",\n" : "\n", trace->out);
@@ -29,61 +29,62 @@ static void event(struct trace *trace, const char *type, const char *name, size_
 }
 
 static void name(struct trace *trace, const char *what, size_t thread, const char *text) {
-    event(trace, "M", what, thread, 0, json_pack("{s{ss}}", "args", "name", vt_printable(text)));
+    event(trace, "M", what, thread, 0,
+          json_pack("{s{ss}}", KEY_args, KEY_name, vt_printable(text)));
 }
 
 static void counter(struct trace *trace, const json_t *track, const char *title,
                     const json_t *columns, const char *key) {
-    const char *full = vt_known(track, "device")
-                           ? vt_format("GPU %lld %s", (long long)vt_int(track, "device"), title)
+    const char *full = vt_known(track, KEY_device)
+                           ? vt_format("GPU %lld %s", (long long)vt_int(track, KEY_device), title)
                            : vt_format("CPU %s", title);
-    size_t count = vt_length(track, "time_us");
+    size_t count = vt_length(track, KEY_time_us);
     for (size_t i = 0; count && i <= count; i++) {
         if (i && i < count && vt_cell(columns, key, i) == vt_cell(columns, key, i - 1))
             continue;
-        int64_t time = i < count ? vt_cell(track, "time_us", i)
-                                 : vt_int(vt_timeline(trace->process), "duration_us");
+        int64_t time = i < count ? vt_cell(track, KEY_time_us, i)
+                                 : vt_int(vt_timeline(trace->process), KEY_duration_us);
         event(trace, "C", full, 0, time,
-              json_pack("{s{sI}}", "args", "bytes", (json_int_t)vt_cell(columns, key, i)));
+              json_pack("{s{sI}}", KEY_args, KEY_bytes, (json_int_t)vt_cell(columns, key, i)));
     }
 }
 
 static void write_counters(struct trace *trace, const json_t *track) {
-    const char *figure = vt_string(track, "figure"), *kind;
-    counter(trace, track, figure, track, "high");
-    json_t *kinds = json_object_get(track, "kinds"), *column;
+    const char *figure = vt_string(track, KEY_figure), *kind;
+    counter(trace, track, figure, track, KEY_high);
+    json_t *kinds = json_object_get(track, KEY_kinds), *column;
     json_object_foreach(kinds, kind, column)
         counter(trace, track, vt_format("%s: %s", figure, kind), kinds, kind);
-    VT_EACH(line, track, "lines") {
-        const json_t *site =
-            json_array_get(json_object_get(trace->process, "sites"), (size_t)vt_int(line, "site"));
-        const char *allocator = vt_allocator_name(site), *place = vt_string(line, "line");
+    VT_EACH(line, track, KEY_lines) {
+        const json_t *site = json_array_get(json_object_get(trace->process, KEY_sites),
+                                            (size_t)vt_int(line, KEY_site));
+        const char *allocator = vt_allocator_name(site), *place = vt_string(line, KEY_line);
         counter(trace, track,
                 vt_format("%s%s%s at %s%s%s", figure, allocator ? " of " : "", vt_or(allocator, ""),
-                          vt_or(vt_string(line, "where"), "?"), place ? ", " : "",
+                          vt_or(vt_string(line, KEY_where), "?"), place ? ", " : "",
                           vt_or(place, "")),
-                line, "bytes");
+                line, KEY_bytes);
     }
 }
 
 static void write_marks(struct trace *trace, struct vt_export_options options) {
     const json_t *process = trace->process;
     /* Each row of phases gets a thread, because a thread's slices must nest and phases need not. */
-    VT_EACH(row, vt_timeline(process), "phases") {
+    VT_EACH(row, vt_timeline(process), KEY_phases) {
         name(trace, "thread_name", row_index + 1, "phases");
-        for (size_t i = 0; i < vt_length(row, "start_us"); i++) {
-            struct vt_mark_entry mark = vt_mark_at(process, "phases", row, i);
+        for (size_t i = 0; i < vt_length(row, KEY_start_us); i++) {
+            struct vt_mark_entry mark = vt_mark_at(process, KEY_phases, row, i);
             event(trace, "X", vt_mark_text(mark), row_index + 1, mark.start,
-                  json_pack("{sI}", "dur", (json_int_t)(mark.end - mark.start)));
+                  json_pack("{sI}", KEY_dur, (json_int_t)(mark.end - mark.start)));
         }
     }
-    VT_EACH(row, vt_timeline(process), "failures") {
-        for (size_t i = 0; i < vt_length(row, "start_us"); i++) {
-            struct vt_mark_entry mark = vt_mark_at(process, "failures", row, i);
+    VT_EACH(row, vt_timeline(process), KEY_failures) {
+        for (size_t i = 0; i < vt_length(row, KEY_start_us); i++) {
+            struct vt_mark_entry mark = vt_mark_at(process, KEY_failures, row, i);
             if (vt_is_chosen(mark.subject, options))
                 event(trace, "i", vt_mark_text(mark), 0, mark.start,
-                      json_pack("{ss s{sI ss}}", "s", "p", "args", "error",
-                                (json_int_t)vt_int(mark.subject, "error"), "where",
+                      json_pack("{ss s{sI ss}}", KEY_s, "p", KEY_args, KEY_error,
+                                (json_int_t)vt_int(mark.subject, KEY_error), KEY_where,
                                 vt_printable(vt_place_text(process, mark.subject))));
         }
     }
@@ -91,24 +92,25 @@ static void write_marks(struct trace *trace, struct vt_export_options options) {
 
 void vt_write_perfetto(FILE *out, const json_t *report, struct vt_export_options options) {
     int64_t earliest = INT64_MAX;
-    VT_EACH(process, report, "processes")
-        if (vt_known(process, "timeline"))
-            earliest = VT_MIN(earliest, vt_int(vt_timeline(process), "start_us"));
+    VT_EACH(process, report, KEY_processes)
+        if (vt_known(process, KEY_timeline))
+            earliest = VT_MIN(earliest, vt_int(vt_timeline(process), KEY_start_us));
     struct trace trace = {.out = out};
     json_t *taken = json_object();
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
-    VT_EACH(process, report, "processes") {
+    VT_EACH(process, report, KEY_processes) {
         struct vt_kept mark = vt_keep_mark();
         trace.process = process;
-        trace.offset =
-            vt_known(process, "timeline") ? vt_int(vt_timeline(process), "start_us") - earliest : 0;
+        trace.offset = vt_known(process, KEY_timeline)
+                           ? vt_int(vt_timeline(process), KEY_start_us) - earliest
+                           : 0;
         /* Processes on two hosts may have one pid. No real one is above 2^22. */
-        trace.pid = vt_int(process, "pid");
+        trace.pid = vt_int(process, KEY_pid);
         if (vt_known(taken, vt_format("%lld", (long long)trace.pid)))
             trace.pid = (1 << 22) + 1 + (int64_t)process_index;
         vt_set(taken, vt_format("%lld", (long long)trace.pid), json_true());
         name(&trace, "process_name", 0, vt_process_name(process));
-        VT_EACH(track, vt_timeline(process), "tracks")
+        VT_EACH(track, vt_timeline(process), KEY_tracks)
             if (vt_is_chosen(track, options))
                 write_counters(&trace, track);
         write_marks(&trace, options);

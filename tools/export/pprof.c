@@ -82,11 +82,11 @@ static int64_t function_id(struct profile *profile, const char *name, const char
 }
 
 static int64_t location_id(struct profile *profile, const char *name, const json_t *frame) {
-    const char *file = vt_or(vt_string(frame, "file"), vt_or(vt_string(frame, "module"), ""));
+    const char *file = vt_or(vt_string(frame, KEY_file), vt_or(vt_string(frame, KEY_module), ""));
     /* pprof joins functions by name, and the top level of every Python file has the same. */
-    if (vt_flag(frame, "python") && *name == '<')
+    if (vt_flag(frame, KEY_python) && *name == '<')
         name = vt_format("%s %s", name, file);
-    int64_t id, function = function_id(profile, name, file), number = vt_int(frame, "line");
+    int64_t id, function = function_id(profile, name, file), number = vt_int(frame, KEY_line);
     if (enter(profile->locations, vt_format("%lld %lld", (long long)function, (long long)number),
               &id)) {
         struct vt_message location = {0}, line = {0};
@@ -110,7 +110,7 @@ static void put_stack(struct profile *profile, struct vt_message *sample, const 
     bool begun = false;
     for (size_t i = 0; i < json_array_size(flame.stack); i++) {
         size_t at = (size_t)json_integer_value(json_array_get(flame.stack, i));
-        const json_t *frame = json_array_get(json_object_get(process, "frames"), at);
+        const json_t *frame = json_array_get(json_object_get(process, KEY_frames), at);
         if (!frame || (!begun && vt_frame_role(frame) == VT_ROLE_HIDDEN))
             continue;
         if (!known[at])
@@ -119,10 +119,10 @@ static void put_stack(struct profile *profile, struct vt_message *sample, const 
         begun = true;
     }
     if (!begun)
-        vt_put_number(sample, SAMPLE_LOCATION,
-                      location_id(profile,
-                                  vt_or(flame.names[0], vt_format("[%s]", vt_string(site, "kind"))),
-                                  NULL));
+        vt_put_number(
+            sample, SAMPLE_LOCATION,
+            location_id(profile,
+                        vt_or(flame.names[0], vt_format("[%s]", vt_string(site, KEY_kind))), NULL));
 }
 
 /* A label, or a sample type: a message of two strings. It is left out if the second is missing. */
@@ -142,14 +142,14 @@ static void put_labels(struct profile *profile, struct vt_message *sample,
                                        "label", "layer", "operator", "category"};
     const json_t *process = member->process;
     const char *const labels[][2] = {
-        {"program", vt_string(process, "program")},
-        {"pid", vt_number_text(process, "pid")},
-        {"rank", vt_number_text(process, "rank")},
-        {"device", member->device ? vt_number_text(member->device, "ordinal") : "cpu"},
+        {"program", vt_string(process, KEY_program)},
+        {"pid", vt_number_text(process, KEY_pid)},
+        {"rank", vt_number_text(process, KEY_rank)},
+        {"device", member->device ? vt_number_text(member->device, KEY_ordinal) : "cpu"},
         {"allocator", vt_site_allocator(site)},
-        {"pass", vt_flag(site, "backward") || vt_length(site, "forward") ? "backward" : NULL},
-        {"site", vt_length(site, "stack") ? vt_place_text(process, site) : NULL},
-        {"growing", vt_known(site, "growth") ? "yes" : NULL}};
+        {"pass", vt_flag(site, KEY_backward) || vt_length(site, KEY_forward) ? "backward" : NULL},
+        {"site", vt_length(site, KEY_stack) ? vt_place_text(process, site) : NULL},
+        {"growing", vt_known(site, KEY_growth) ? "yes" : NULL}};
     for (size_t i = 0; i < VT_COUNT(labels); i++)
         put_pair(profile, sample, SAMPLE_LABEL, labels[i][0], labels[i][1]);
     for (size_t i = 0; i < VT_COUNT(keys); i++)
@@ -158,7 +158,7 @@ static void put_labels(struct profile *profile, struct vt_message *sample,
 
 static enum account account_of(const json_t *site) {
     enum vt_kind kind = vt_kind_of(site);
-    if (vt_kind_in_sum(kind) || vt_is(site, "kind", "unexplained"))
+    if (vt_kind_in_sum(kind) || vt_is(site, KEY_kind, "unexplained"))
         return FOOTPRINT;
     return kind == VT_TENSORS ? TENSORS : OTHER;
 }
@@ -175,21 +175,21 @@ static void put_sample(struct profile *profile, const struct vt_member *member, 
 }
 
 static void put_member(struct profile *profile, const struct vt_member *member) {
-    int64_t *known = vt_checked(calloc(vt_length(member->process, "frames") + 1, sizeof *known));
+    int64_t *known = vt_checked(calloc(vt_length(member->process, KEY_frames) + 1, sizeof *known));
     int64_t unexplained[FIGURES] = {
-        [IN_USE] = vt_int(vt_member_figures(member, "current"), "unexplained"),
-        [PEAK] = vt_int(vt_member_figures(member, "peak"), "unexplained")};
-    VT_EACH(site, member->process, "sites") {
+        [IN_USE] = vt_int(vt_member_figures(member, KEY_current), KEY_unexplained),
+        [PEAK] = vt_int(vt_member_figures(member, KEY_peak), KEY_unexplained)};
+    VT_EACH(site, member->process, KEY_sites) {
         if (!vt_is_on(site, member->device))
             continue;
-        int64_t values[FIGURES] = {vt_int(site, "calls"), vt_int(site, "total"),
-                                   vt_int(site, "current"),
-                                   vt_int(site, account_of(site) == OTHER ? "at_max" : "at_peak")};
+        int64_t values[FIGURES] = {
+            vt_int(site, KEY_calls), vt_int(site, KEY_total), vt_int(site, KEY_current),
+            vt_int(site, account_of(site) == OTHER ? KEY_at_max : KEY_at_peak)};
         for (int figure = IN_USE; figure <= PEAK; figure++)
             values[figure] = vt_absorb_unexplained(site, values[figure], &unexplained[figure]);
         put_sample(profile, member, site, values, known);
     }
-    json_t *remainder = json_pack("{ss}", "kind", "unexplained");
+    json_t *remainder = json_pack("{ss}", KEY_kind, "unexplained");
     if (unexplained[IN_USE] || unexplained[PEAK])
         put_sample(profile, member, remainder, unexplained, known);
     json_decref(remainder);
@@ -209,11 +209,11 @@ static void put_mapping(struct profile *profile, const char *program) {
 /* A sample cannot be unknown. So the comments, which `pprof -comments` prints, say what is. */
 static void put_comments(struct profile *profile, const json_t *report) {
     json_t *comments = json_object();
-    VT_EACH(process, report, "processes") {
-        VT_EACH(note, process, "notes")
-            vt_set(comments, vt_or(vt_string(note, "text"), ""), json_true());
-        VT_EACH(device, process, "devices")
-            if (!vt_is(device, "meter", "process"))
+    VT_EACH(process, report, KEY_processes) {
+        VT_EACH(note, process, KEY_notes)
+            vt_set(comments, vt_or(vt_string(note, KEY_text), ""), json_true());
+        VT_EACH(device, process, KEY_devices)
+            if (!vt_is(device, KEY_meter, "process"))
                 vt_set(comments, "The sizes are of known kinds only, and not nvidia-smi's figure.",
                        json_true());
     }
@@ -236,8 +236,8 @@ static void put_types(struct profile *profile, const json_t *report,
 
     /* After its end a program holds next to nothing, so pprof then opens with the peak. */
     enum figure figure = PEAK;
-    VT_EACH(process, report, "processes")
-        if (vt_flag(process, "running"))
+    VT_EACH(process, report, KEY_processes)
+        if (vt_flag(process, KEY_running))
             figure = IN_USE;
     bool tensors = options.tensors || vt_has_only_cpu_tensors(report, options.text.device);
     const char *name = vt_format("%s%s", prefixes[tensors ? TENSORS : FOOTPRINT],
@@ -252,9 +252,9 @@ void vt_write_pprof(FILE *out, const json_t *report, struct vt_export_options op
     put_types(&profile, report, options);
     const json_t *leading = vt_leading(report, options.text.device, false).process;
     const json_t *timeline = vt_timeline(leading);
-    put_mapping(&profile, vt_or(vt_string(leading, "program"), ""));
+    put_mapping(&profile, vt_or(vt_string(leading, KEY_program), ""));
     vt_put_number(&profile.message, PROFILE_TIME,
-                  (vt_int(timeline, "start_us") + vt_int(timeline, "duration_us")) * 1000);
+                  (vt_int(timeline, KEY_start_us) + vt_int(timeline, KEY_duration_us)) * 1000);
     put_comments(&profile, report);
     const struct vt_member *member;
     DL_FOREACH(vt_members(report, options.text.device), member)

@@ -115,7 +115,7 @@ static void add_sites(struct table *table, const struct site_metric *metric,
     if (metric->instant)
         add_known(table, metric->metric,
                   with(with(labels, "kind", "unexplained"), "site", "unexplained"),
-                  vt_member_figures(member, metric->instant), "unexplained");
+                  vt_member_figures(member, metric->instant), KEY_unexplained);
 }
 
 static void add_kinds(struct table *table, const json_t *now, const char *labels) {
@@ -129,57 +129,58 @@ static void add_kinds(struct table *table, const json_t *now, const char *labels
 
 static void add_allocators(struct table *table, const struct vt_member *member,
                            const char *labels) {
-    bool present = vt_member_figures(member, "current");
+    bool present = vt_member_figures(member, KEY_current);
     json_t *allocators = member->device ? vt_allocators_of(member->device) : NULL, *allocator;
     size_t index;
     json_array_foreach(allocators, index, allocator) {
-        const char *all = with(labels, "allocator", vt_string(allocator, "name"));
-        add_known(table, IN_USE_PEAK, all, allocator, "peak");
-        add_known(table, RESERVED_PEAK, all, allocator, "reserved");
+        const char *all = with(labels, "allocator", vt_string(allocator, KEY_name));
+        add_known(table, IN_USE_PEAK, all, allocator, KEY_peak);
+        add_known(table, RESERVED_PEAK, all, allocator, KEY_reserved);
         if (present)
-            add_known(table, RESERVED, all, allocator, "reserved_now");
+            add_known(table, RESERVED, all, allocator, KEY_reserved_now);
     }
     json_decref(allocators);
-    VT_EACH(site, member->process, "sites")
+    VT_EACH(site, member->process, KEY_sites)
         if (present && vt_is_on(site, member->device) && vt_allocator_name(site))
             add_known(table, IN_USE, with(labels, "allocator", vt_allocator_name(site)), site,
-                      "current");
+                      KEY_current);
 }
 
 static void add_failures(struct table *table, const struct vt_member *member, const char *labels) {
     /* An alert on a counter's increase misses a series that first appears with the value 1. */
     if (member->device)
         add(table, OOM, labels, 0);
-    VT_EACH(failure, member->process, "failures") {
-        if (!vt_is_on(failure, member->device) || vt_flag(failure, "probe"))
+    VT_EACH(failure, member->process, KEY_failures) {
+        if (!vt_is_on(failure, member->device) || vt_flag(failure, KEY_probe))
             continue;
         add_known(table, FAILURES,
-                  with(with(labels, "api", vt_string(failure, "api")), "error",
-                       vt_number_text(failure, "error")),
-                  failure, "count");
+                  with(with(labels, "api", vt_string(failure, KEY_api)), "error",
+                       vt_number_text(failure, KEY_error)),
+                  failure, KEY_count);
         if (vt_is_oom(failure))
-            add_known(table, OOM, labels, failure, "count");
+            add_known(table, OOM, labels, failure, KEY_count);
     }
 }
 
 static void add_gpu(struct table *table, const json_t *device, const char *labels) {
-    add_known(table, FOOTPRINT, labels, json_object_get(device, "current"), "footprint");
-    add_known(table, PEAK, labels, json_object_get(device, "peak"), "footprint");
-    add(table, LOWER_BOUND, labels, vt_flag(device, "peak_is_bound"));
-    if (vt_known(device, "current"))
-        add_known(table, FULL_IN, labels, device, "full_in_s");
-    json_t *categories = json_object_get(device, "categories");
+    add_known(table, FOOTPRINT, labels, json_object_get(device, KEY_current), KEY_footprint);
+    add_known(table, PEAK, labels, json_object_get(device, KEY_peak), KEY_footprint);
+    add(table, LOWER_BOUND, labels, vt_flag(device, KEY_peak_is_bound));
+    if (vt_known(device, KEY_current))
+        add_known(table, FULL_IN, labels, device, KEY_full_in_s);
+    json_t *categories = json_object_get(device, KEY_categories);
     for (const char **name = categories ? vt_sorted_keys(categories) : NULL; name && *name; name++)
         add_known(table, CATEGORY, with(labels, "category", *name), categories, *name);
-    add_known(table, CAPACITY, labels, device, "total");
-    labels = with(with(labels, "name", vt_string(device, "name")), "id", vt_string(device, "id"));
-    add(table, GPU, with(labels, "meter", vt_string(device, "meter")), 1);
+    add_known(table, CAPACITY, labels, device, KEY_total);
+    labels =
+        with(with(labels, "name", vt_string(device, KEY_name)), "id", vt_string(device, KEY_id));
+    add(table, GPU, with(labels, "meter", vt_string(device, KEY_meter)), 1);
 }
 
 static void add_member(struct table *table, const struct vt_member *member, const char *labels) {
-    labels =
-        with(labels, "device", member->device ? vt_number_text(member->device, "ordinal") : "cpu");
-    const json_t *now = vt_member_figures(member, "current");
+    labels = with(labels, "device",
+                  member->device ? vt_number_text(member->device, KEY_ordinal) : "cpu");
+    const json_t *now = vt_member_figures(member, KEY_current);
     if (member->device)
         add_gpu(table, member->device, labels);
     add_kinds(table, now, labels);
@@ -192,17 +193,17 @@ static void add_member(struct table *table, const struct vt_member *member, cons
 
 /* Adds the process's own series, and returns the labels that all its series start with. */
 static const char *add_process(struct table *table, const json_t *process) {
-    const char *labels = with("", "program", vt_string(process, "program"));
-    labels = with(with(labels, "pid", vt_number_text(process, "pid")), "rank",
-                  vt_number_text(process, "rank"));
+    const char *labels = with("", "program", vt_string(process, KEY_program));
+    labels = with(with(labels, "pid", vt_number_text(process, KEY_pid)), "rank",
+                  vt_number_text(process, KEY_rank));
     /* A merged report may have the same pid twice, from two machines or from two runs. */
     if (vt_known(table->series[RUNNING], labels))
         labels =
             with(labels, "process", vt_format("%zu", json_object_size(table->series[RUNNING])));
-    add(table, RUNNING, labels, vt_flag(process, "running"));
+    add(table, RUNNING, labels, vt_flag(process, KEY_running));
     bool stopped = false;
-    VT_EACH(note, process, "notes")
-        stopped |= vt_is(note, "note", "stopped");
+    VT_EACH(note, process, KEY_notes)
+        stopped |= vt_is(note, KEY_note, "stopped");
     add(table, STOPPED, labels, stopped);
     return labels;
 }
@@ -231,7 +232,7 @@ void vt_write_prometheus(FILE *out, const json_t *report, struct vt_export_optio
         add_member(&table, member, labels);
     }
     add(&table, PROCESSES, "", (int64_t)json_object_size(table.series[RUNNING]));
-    add(&table, UNREADABLE, "", (int64_t)vt_length(report, "unreadable"));
+    add(&table, UNREADABLE, "", (int64_t)vt_length(report, KEY_unreadable));
     for (int metric = 0; metric < METRIC_COUNT; metric++) {
         write_metric(out, metric, table.series[metric]);
         json_decref(table.series[metric]);

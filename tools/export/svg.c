@@ -124,16 +124,17 @@ static void draw_bands(const struct picture *picture) {
 }
 
 static void draw_peak_and_failures(const struct picture *picture) {
-    double x = x_of(picture, vt_real(picture->track, "peak_us")), y = y_of(picture, picture->peak);
+    double x = x_of(picture, vt_real(picture->track, KEY_peak_us)),
+           y = y_of(picture, picture->peak);
     fprintf(picture->out, "<path class=\"ink\" d=\"M%.1f %.1fl-5-8h10z\"/>\n", x, y - 2);
     bool left = x > WIDTH - 160;
     text(picture->out, x + (left ? -9 : 9), y - 4, left ? "strong end" : "strong",
          vt_format("peak %s", vt_size(picture->peak)));
     bool named = false;
-    VT_EACH(row, vt_timeline(picture->process), "failures") {
-        for (size_t i = 0; i < vt_length(row, "start_us"); i++) {
-            struct vt_mark_entry mark = vt_mark_at(picture->process, "failures", row, i);
-            if (vt_known(mark.subject, "device") && !vt_is_on(mark.subject, picture->device))
+    VT_EACH(row, vt_timeline(picture->process), KEY_failures) {
+        for (size_t i = 0; i < vt_length(row, KEY_start_us); i++) {
+            struct vt_mark_entry mark = vt_mark_at(picture->process, KEY_failures, row, i);
+            if (vt_known(mark.subject, KEY_device) && !vt_is_on(mark.subject, picture->device))
                 continue;
             x = x_of(picture, (double)mark.start);
             left = x > WIDTH / 2.0;
@@ -152,7 +153,7 @@ static void draw_peak_and_failures(const struct picture *picture) {
 
 /* "step 1" and "step 2" get one colour. */
 static int phase_colour(const struct picture *picture, const json_t *phase) {
-    const char *name = vt_or(vt_string(phase, "name"), "");
+    const char *name = vt_or(vt_string(phase, KEY_name), "");
     const char *stem = vt_format("%.*s", (int)strcspn(name, "0123456789"), name);
     if (!vt_known(picture->stems, stem))
         vt_set(picture->stems, stem, json_integer((json_int_t)json_object_size(picture->stems)));
@@ -163,8 +164,8 @@ static int phase_colour(const struct picture *picture, const json_t *phase) {
 static size_t join_narrow(const struct picture *picture, const json_t *row, size_t index,
                           struct vt_mark_entry *mark) {
     double narrow = picture->duration / PLOT_WIDTH * 4;
-    for (int64_t start = mark->start; index + 1 < vt_length(row, "start_us"); index++) {
-        struct vt_mark_entry next = vt_mark_at(picture->process, "phases", row, index + 1);
+    for (int64_t start = mark->start; index + 1 < vt_length(row, KEY_start_us); index++) {
+        struct vt_mark_entry next = vt_mark_at(picture->process, KEY_phases, row, index + 1);
         if (next.subject != mark->subject || (double)(next.end - start) > 2 * narrow)
             break;
         start = next.start;
@@ -176,8 +177,8 @@ static size_t join_narrow(const struct picture *picture, const json_t *row, size
 }
 
 static void draw_phases(const struct picture *picture, const json_t *row, int y) {
-    for (size_t i = 0; i < vt_length(row, "start_us"); i++) {
-        struct vt_mark_entry mark = vt_mark_at(picture->process, "phases", row, i);
+    for (size_t i = 0; i < vt_length(row, KEY_start_us); i++) {
+        struct vt_mark_entry mark = vt_mark_at(picture->process, KEY_phases, row, i);
         i = join_narrow(picture, row, i, &mark);
         double x = x_of(picture, (double)mark.start), width = x_of(picture, (double)mark.end) - x;
         const char *name = vt_printable(vt_mark_text(mark));
@@ -224,8 +225,8 @@ static const char *blocks_of(const json_t *device) {
     const char *word = NULL;
     size_t index;
     json_array_foreach(allocators, index, allocator) {
-        const char *blocks = vt_allocator_row(vt_string(allocator, "name"))->blocks;
-        if (vt_int(allocator, "peak"))
+        const char *blocks = vt_allocator_row(vt_string(allocator, KEY_name))->blocks;
+        if (vt_int(allocator, KEY_peak))
             word = !word || vt_equal(word, blocks) ? blocks : "pools' blocks";
     }
     json_decref(allocators);
@@ -234,8 +235,8 @@ static const char *blocks_of(const json_t *device) {
 
 static void draw_legend(const struct picture *picture, int top) {
     size_t peak = 0, count = picture->bands.count;
-    for (size_t i = 0; i < vt_length(picture->track, "time_us"); i++)
-        if (vt_cell(picture->track, "high", i) > vt_cell(picture->track, "high", peak))
+    for (size_t i = 0; i < vt_length(picture->track, KEY_time_us); i++)
+        if (vt_cell(picture->track, KEY_high, i) > vt_cell(picture->track, KEY_high, peak))
             peak = i;
     text(picture->out, LEFT - 8, top, "faint end", "at peak");
     for (size_t i = 0; i < count; i++) {
@@ -247,7 +248,7 @@ static void draw_legend(const struct picture *picture, int top) {
             picture, (int)count, top,
             (struct vt_band){vt_format("%s, at their own peak", blocks_of(picture->device)), "",
                              "inner", NULL},
-            vt_figure(picture->device, "max", "tensors"));
+            vt_figure(picture->device, KEY_max, KEY_tensors));
 }
 
 static void begin(FILE *out, int height, const char *title, const char *subtitle) {
@@ -264,11 +265,11 @@ static void begin(FILE *out, int height, const char *title, const char *subtitle
 
 static const char *title_of(const struct picture *picture) {
     const char *peak = vt_size(picture->peak);
-    if (!vt_is(picture->track, "figure", "footprint"))
+    if (!vt_is(picture->track, KEY_figure, "footprint"))
         return vt_format("%s %s: peak %s", picture->device ? "GPU" : "CPU",
                          blocks_of(picture->device), peak);
     return vt_format("GPU memory: peak %s, %s", peak,
-                     vt_is(picture->device, "meter", "process")
+                     vt_is(picture->device, KEY_meter, "process")
                          ? "as nvidia-smi counts this process"
                          : "of known kinds");
 }
@@ -276,12 +277,12 @@ static const char *title_of(const struct picture *picture) {
 /* ", with" and the allocator's title and version, for each one that has a site on the device. */
 static const char *allocators_text(struct vt_member member) {
     json_t *names = json_object();
-    VT_EACH(site, member.process, "sites")
+    VT_EACH(site, member.process, KEY_sites)
         if (vt_is_on(site, member.device) && vt_site_allocator(site))
             vt_set(names, vt_site_allocator(site), json_true());
     const char *words = "";
     for (const char **name = vt_sorted_keys(names); *name; name++) {
-        const char *version = vt_string(json_object_get(member.process, "libraries"), *name);
+        const char *version = vt_string(json_object_get(member.process, KEY_libraries), *name);
         words = vt_format("%s%s %s%s%s", words, *words ? " and" : ", with",
                           vt_allocator_row(*name)->title, version ? " " : "", vt_or(version, ""));
     }
@@ -292,8 +293,8 @@ static const char *allocators_text(struct vt_member member) {
 static const char *subtitle_of(const json_t *report, struct vt_member member) {
     if (!member.process)
         return "No process used CUDA.";
-    const char *name = vt_string(member.device, "name");
-    size_t count = vt_length(report, "processes");
+    const char *name = vt_string(member.device, KEY_name);
+    size_t count = vt_length(report, KEY_processes);
     return vt_format("%s on %s%s%s%s", vt_process_name(member.process),
                      member.device ? vt_device_text(member.device) : "the CPU",
                      name ? vt_format(", %s", name) : "", allocators_text(member),
@@ -310,7 +311,7 @@ void vt_write_svg(FILE *out, const json_t *report, struct vt_export_options opti
         .device = member.device,
         .track = footprint ? vt_track(member.process, member.device, "footprint") : tensors,
         .tensors = footprint ? tensors : NULL,
-        .duration = VT_MAX(vt_real(vt_timeline(member.process), "duration_us"), 1)};
+        .duration = VT_MAX(vt_real(vt_timeline(member.process), KEY_duration_us), 1)};
     if (!picture.track) {
         begin(out, 68, options.tensors ? "No tensors over time" : "No GPU memory over time",
               subtitle_of(report, member));
@@ -324,7 +325,7 @@ void vt_write_svg(FILE *out, const json_t *report, struct vt_export_options opti
         picture.peak = VT_MAX(picture.peak, picture.columns[x].high);
     picture.ceiling = VT_MAX(picture.peak, 1) * 1.04;
 
-    int rows = (int)VT_MIN(vt_length(vt_timeline(member.process), "phases"), PHASE_ROWS);
+    int rows = (int)VT_MIN(vt_length(vt_timeline(member.process), KEY_phases), PHASE_ROWS);
     int legend = BOTTOM + 48 + rows * ROW;
     begin(out, legend + legend_rows(&picture) * ROW, title_of(&picture),
           subtitle_of(report, member));
@@ -332,7 +333,7 @@ void vt_write_svg(FILE *out, const json_t *report, struct vt_export_options opti
     draw_bands(&picture);
     draw_peak_and_failures(&picture);
     picture.stems = json_object();
-    VT_EACH(row, vt_timeline(member.process), "phases")
+    VT_EACH(row, vt_timeline(member.process), KEY_phases)
         if (row_index < PHASE_ROWS)
             draw_phases(&picture, row, BOTTOM + 26 + (int)row_index * ROW);
     json_decref(picture.stems);

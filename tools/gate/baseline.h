@@ -17,7 +17,7 @@ void vt_baseline_write(FILE *out, const json_t *baseline);
 
 /* {value, sites}, or NULL where a run did not know the figure. */
 static inline json_t *vt_baseline_figure(const json_t *baseline, enum vt_gate gate) {
-    json_t *figure = json_object_get(json_object_get(baseline, "figures"), vt_gate_name(gate));
+    json_t *figure = json_object_get(json_object_get(baseline, KEY_figures), vt_gate_name(gate));
     return json_is_object(figure) ? figure : NULL;
 }
 

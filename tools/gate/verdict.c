@@ -10,14 +10,14 @@
 enum { SITES_NAMED = 20 };
 
 static int64_t rise(const json_t *site) {
-    return vt_int(site, "value") - vt_int(site, "baseline");
+    return vt_int(site, KEY_value) - vt_int(site, KEY_baseline);
 }
 
 static int by_rise(const void *left, const void *right) {
     const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
     if (rise(a) != rise(b))
         return rise(a) < rise(b) ? 1 : -1;
-    return strcmp(vt_string(a, "where"), vt_string(b, "where"));
+    return strcmp(vt_string(a, KEY_where), vt_string(b, KEY_where));
 }
 
 /* Returns the rows that are larger than in `before`, which may be NULL, by how much. */
@@ -30,9 +30,9 @@ static json_t *risen_rows(json_t *before, json_t *now) {
             ranked[count++] = json_array_get(rows, i);
     qsort(ranked, count, sizeof(json_t *), by_rise);
     for (size_t i = 0; i < VT_MIN(count, (size_t)SITES_NAMED); i++) {
-        json_object_del(ranked[i], "before");
-        json_object_del(ranked[i], "now");
-        vt_set(ranked[i], "baseline", vt_json_known(before, vt_int(ranked[i], "baseline")));
+        json_object_del(ranked[i], KEY_before);
+        json_object_del(ranked[i], KEY_now);
+        vt_set(ranked[i], KEY_baseline, vt_json_known(before, vt_int(ranked[i], KEY_baseline)));
         json_array_append(named, ranked[i]);
     }
     json_decref(rows);
@@ -42,9 +42,9 @@ static json_t *risen_rows(json_t *before, json_t *now) {
 /* Names the rows that grew. If none did, and more of them now coincide, it names the largest. */
 static void name_sites(json_t *check, const json_t *report, enum vt_gate gate, json_t *before) {
     json_t *sites = vt_gate_sites(report, gate, false);
-    vt_set(check, "sites", risen_rows(before, sites));
-    if (before && !vt_length(check, "sites"))
-        vt_set(check, "sites", risen_rows(NULL, sites));
+    vt_set(check, KEY_sites, risen_rows(before, sites));
+    if (before && !vt_length(check, KEY_sites))
+        vt_set(check, KEY_sites, risen_rows(NULL, sites));
     json_decref(sites);
 }
 
@@ -67,20 +67,21 @@ static void add_check(json_t *verdict, const json_t *report, enum vt_gate gate, 
         doubt = open_question(figure, vt_gate_name(gate));
     const char *result = over ? "over" : "pass";
     json_t *check = json_pack(
-        "{ss ss ss so so so so so so s[]}", "figure", vt_gate_name(gate), "against",
-        before || limit < 0 ? "baseline" : "budget", "result", doubt ? "unknown" : result, "value",
-        vt_json_known(!figure.unknown, figure.value), "limit", vt_json_known(limit >= 0, limit),
-        "baseline", vt_json_known(before, vt_int(before, "value")), "reason",
-        vt_json_text(doubt ? vt_format("%s %s", vt_gate_name(gate), doubt) : NULL), "process",
-        vt_json_text(figure.process ? vt_process_name(figure.process) : NULL), "device",
-        vt_json_known(figure.device, vt_int(figure.device, "ordinal")), "sites");
+        "{ss ss ss so so so so so so s[]}", KEY_figure, vt_gate_name(gate), KEY_against,
+        before || limit < 0 ? "baseline" : "budget", KEY_result, doubt ? "unknown" : result,
+        KEY_value, vt_json_known(!figure.unknown, figure.value), KEY_limit,
+        vt_json_known(limit >= 0, limit), KEY_baseline,
+        vt_json_known(before, vt_int(before, KEY_value)), KEY_reason,
+        vt_json_text(doubt ? vt_format("%s %s", vt_gate_name(gate), doubt) : NULL), KEY_process,
+        vt_json_text(figure.process ? vt_process_name(figure.process) : NULL), KEY_device,
+        vt_json_known(figure.device, vt_int(figure.device, KEY_ordinal)), KEY_sites);
     if (figure.bound && !figure.unknown) {
-        vt_set(check, "is_bound", json_true());
-        vt_set(check, "at_most", vt_json_known(figure.at_most < INT64_MAX, figure.at_most));
+        vt_set(check, KEY_is_bound, json_true());
+        vt_set(check, KEY_at_most, vt_json_known(figure.at_most < INT64_MAX, figure.at_most));
     }
     if (over)
-        name_sites(check, report, gate, json_object_get(before, "sites"));
-    vt_append(verdict, "checks", check);
+        name_sites(check, report, gate, json_object_get(before, KEY_sites));
+    vt_append(verdict, KEY_checks, check);
 }
 
 static void check_budgets(json_t *verdict, const json_t *report, const struct vt_limits *limits) {
@@ -106,7 +107,7 @@ static unsigned default_gates(const json_t *baseline) {
 
 static int64_t with_tolerance(const json_t *before, enum vt_gate gate,
                               const struct vt_limits *limits) {
-    long double value = vt_int(before, "value");
+    long double value = vt_int(before, KEY_value);
     value += value * limits->tolerance_percent / 100 +
              (gate == VT_GATE_CONTEXTS ? 0 : limits->tolerance);
     return value < 9e18L ? (int64_t)value : INT64_MAX;
@@ -115,7 +116,8 @@ static int64_t with_tolerance(const json_t *before, enum vt_gate gate,
 static void check_baseline(json_t *verdict, const json_t *report, const struct vt_limits *limits) {
     unsigned gates = limits->compared ? limits->compared : default_gates(limits->baseline);
     json_t *setup = vt_setup_json(report);
-    const char *difference = vt_setup_difference(json_object_get(limits->baseline, "setup"), setup);
+    const char *difference =
+        vt_setup_difference(json_object_get(limits->baseline, KEY_setup), setup);
     json_decref(setup);
     /* A baseline that saw no GPU says nothing of a run that has one. */
     if (!limits->compared && !vt_gate_figure(report, VT_GATE_ALLOCATED).absent)
@@ -134,28 +136,28 @@ static void check_baseline(json_t *verdict, const json_t *report, const struct v
 
 json_t *vt_judge(const json_t *report, const struct vt_limits *limits) {
     json_t *verdict =
-        json_pack("{ss si sn so s[]}", "format", "vramtrack-check", "version", 1, "result",
-                  "reasons", vt_blind_reasons(report, limits->allowed), "checks");
+        json_pack("{ss si sn so s[]}", KEY_format, "vramtrack-check", KEY_version, 1, KEY_result,
+                  KEY_reasons, vt_blind_reasons(report, limits->allowed), KEY_checks);
     if (vt_suppressed_text(report))
-        vt_set(verdict, "suppressed", vt_json_text(vt_suppressed_text(report)));
+        vt_set(verdict, KEY_suppressed, vt_json_text(vt_suppressed_text(report)));
     check_budgets(verdict, report, limits);
     if (limits->baseline)
         check_baseline(verdict, report, limits);
-    bool blind = vt_length(verdict, "reasons"), over = false, unknown = blind;
-    VT_EACH(check, verdict, "checks") {
+    bool blind = vt_length(verdict, KEY_reasons), over = false, unknown = blind;
+    VT_EACH(check, verdict, KEY_checks) {
         /* A part of a run can show that a limit was passed, but never that it was kept. */
-        if (blind && vt_is(check, "result", "pass"))
-            vt_set(check, "result", json_string("unknown"));
-        over |= vt_is(check, "result", "over");
-        unknown |= vt_is(check, "result", "unknown");
+        if (blind && vt_is(check, KEY_result, "pass"))
+            vt_set(check, KEY_result, json_string("unknown"));
+        over |= vt_is(check, KEY_result, "over");
+        unknown |= vt_is(check, KEY_result, "unknown");
     }
     const char *result = over ? "over" : "pass";
-    vt_set(verdict, "result", json_string(unknown ? "unknown" : result));
+    vt_set(verdict, KEY_result, json_string(unknown ? "unknown" : result));
     return verdict;
 }
 
 int vt_verdict_status(const json_t *verdict) {
-    if (vt_is(verdict, "result", "pass"))
+    if (vt_is(verdict, KEY_result, "pass"))
         return VT_EXIT_OK;
-    return vt_is(verdict, "result", "over") ? VT_EXIT_NO : VT_EXIT_CANNOT_JUDGE;
+    return vt_is(verdict, KEY_result, "over") ? VT_EXIT_NO : VT_EXIT_CANNOT_JUDGE;
 }

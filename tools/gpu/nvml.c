@@ -38,13 +38,13 @@ static void add_processes(json_t *processes, nvmlDevice_t device, const char *li
     for (unsigned i = 0; !result && i < count; i++) {
         bool listed = false;
         for (size_t j = 0; j < json_array_size(processes); j++)
-            listed |= vt_int(json_array_get(processes, j), "pid") == entries[i].pid;
+            listed |= vt_int(json_array_get(processes, j), KEY_pid) == entries[i].pid;
         /* In a container some drivers give 0 for a size that they could not find. */
         unsigned long long used = entries[i].usedGpuMemory;
         if (!listed)
             json_array_append_new(
                 processes,
-                json_pack("{sI so}", "pid", (json_int_t)entries[i].pid, "used",
+                json_pack("{sI so}", KEY_pid, (json_int_t)entries[i].pid, KEY_used,
                           vt_json_known(used && used != VT_NVML_NOT_AVAILABLE, (int64_t)used)));
     }
 }
@@ -71,11 +71,11 @@ static json_t *describe(nvmlDevice_t device, unsigned index, bool mig) {
     json_t *processes = json_array();
     for (size_t i = 0; i < VT_COUNT(lists); i++)
         add_processes(processes, device, lists[i]);
-    return json_pack("{si so so sb so so so so}", "index", index, "uuid",
-                     vt_json_text(*uuid ? uuid : NULL), "name", vt_json_text(*name ? name : NULL),
-                     "mig", mig, "total", vt_json_known(known, (int64_t)memory.total), "used",
-                     vt_json_known(known, (int64_t)memory.used), "free",
-                     vt_json_known(known, (int64_t)memory.free), "processes", processes);
+    return json_pack("{si so so sb so so so so}", KEY_index, index, KEY_uuid,
+                     vt_json_text(*uuid ? uuid : NULL), KEY_name, vt_json_text(*name ? name : NULL),
+                     KEY_mig, mig, KEY_total, vt_json_known(known, (int64_t)memory.total), KEY_used,
+                     vt_json_known(known, (int64_t)memory.used), KEY_free,
+                     vt_json_known(known, (int64_t)memory.free), KEY_processes, processes);
 }
 
 json_t *vt_nvml_gpus(const char **cause) {

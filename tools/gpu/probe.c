@@ -33,13 +33,14 @@ static struct figures look(int ordinal, const char *kind, const char *uuid) {
     json_t *gpus = vt_nvml_gpus(&cause);
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *gpu = json_array_get(gpus, i);
-        if (!vt_ends(vt_or(vt_string(gpu, "uuid"), ""), uuid))
+        if (!vt_ends(vt_or(vt_string(gpu, KEY_uuid), ""), uuid))
             continue;
-        if (vt_known(gpu, "used"))
-            figures.device = vt_int(gpu, "used");
-        VT_EACH(process, gpu, "processes")
-            if (rest != UNKNOWN && vt_int(process, "pid") == getpid() && vt_known(process, "used"))
-                figures.process = vt_int(process, "used");
+        if (vt_known(gpu, KEY_used))
+            figures.device = vt_int(gpu, KEY_used);
+        VT_EACH(process, gpu, KEY_processes)
+            if (rest != UNKNOWN && vt_int(process, KEY_pid) == getpid() &&
+                vt_known(process, KEY_used))
+                figures.process = vt_int(process, KEY_used);
     }
     json_decref(gpus);
     return figures;

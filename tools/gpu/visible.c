@@ -8,11 +8,11 @@
 /* A GPU in MIG mode can be used only through its instances, if it has any. */
 static void add_usable(json_t *visible, const json_t *gpus, size_t index) {
     json_t *gpu = json_array_get(gpus, index);
-    bool split = !vt_flag(gpu, "mig") && (vt_flag(json_array_get(gpus, index + 1), "mig") ||
-                                          vt_nvml_in_mig_mode((unsigned)vt_int(gpu, "index")));
+    bool split = !vt_flag(gpu, KEY_mig) && (vt_flag(json_array_get(gpus, index + 1), KEY_mig) ||
+                                            vt_nvml_in_mig_mode((unsigned)vt_int(gpu, KEY_index)));
     if (!split)
         json_array_append(visible, gpu);
-    while (split && vt_flag(json_array_get(gpus, ++index), "mig"))
+    while (split && vt_flag(json_array_get(gpus, ++index), KEY_mig))
         json_array_append(visible, json_array_get(gpus, index));
 }
 
@@ -22,9 +22,9 @@ static bool add_named(json_t *visible, const json_t *gpus, const char *name) {
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *gpu = json_array_get(gpus, i);
         if (vt_parse_count(name) >= 0
-                ? vt_parse_count(name) == vt_int(gpu, "index") && !vt_flag(gpu, "mig")
+                ? vt_parse_count(name) == vt_int(gpu, KEY_index) && !vt_flag(gpu, KEY_mig)
                 : strlen(name) > 4 &&
-                      !strncasecmp(vt_or(vt_string(gpu, "uuid"), ""), name, strlen(name))) {
+                      !strncasecmp(vt_or(vt_string(gpu, KEY_uuid), ""), name, strlen(name))) {
             found = i;
             matches++;
         }
@@ -41,10 +41,10 @@ static bool numbers_agree(const json_t *gpus) {
     int64_t count = 0;
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *gpu = json_array_get(gpus, i);
-        if (vt_flag(gpu, "mig"))
+        if (vt_flag(gpu, KEY_mig))
             continue;
-        alike &= vt_is(gpu, "name", vt_string(json_array_get(gpus, 0), "name"));
-        gapless &= vt_int(gpu, "index") == count++;
+        alike &= vt_is(gpu, KEY_name, vt_string(json_array_get(gpus, 0), KEY_name));
+        gapless &= vt_int(gpu, KEY_index) == count++;
     }
     return gapless && (alike || vt_equal(getenv("CUDA_DEVICE_ORDER"), "PCI_BUS_ID"));
 }
@@ -68,7 +68,7 @@ json_t *vt_visible_gpus(const json_t *gpus) {
     json_t *visible = json_array();
     const char *setting = getenv("CUDA_VISIBLE_DEVICES");
     for (size_t i = 0; !setting && i < json_array_size(gpus); i++)
-        if (!vt_flag(json_array_get(gpus, i), "mig"))
+        if (!vt_flag(json_array_get(gpus, i), KEY_mig))
             add_usable(visible, gpus, i);
     char *rest = setting ? vt_format("%s", setting) : NULL;
     for (char *name; (name = strsep(&rest, ","));) {

@@ -12,18 +12,18 @@
 /* Returns how far a process had come, to choose among several records of it. Of two that are
  * otherwise equal, the one from `run` knows more. */
 static double progress(const json_t *process) {
-    double calls = vt_flag(process, "complete") ? 1e15 : 0;
-    VT_EACH(site, process, "sites")
-        calls += vt_real(site, "calls");
-    return calls + vt_known(process, "signal") + vt_known(process, "run");
+    double calls = vt_flag(process, KEY_complete) ? 1e15 : 0;
+    VT_EACH(site, process, KEY_sites)
+        calls += vt_real(site, KEY_calls);
+    return calls + vt_known(process, KEY_signal) + vt_known(process, KEY_run);
 }
 
 /* Returns NULL where nothing tells this process from another with its pid. */
 static const char *identity(const json_t *process) {
-    if (!vt_known(process, "host_id"))
+    if (!vt_known(process, KEY_host_id))
         return NULL;
-    return vt_format("%s %lld %lld", vt_string(process, "host_id"),
-                     (long long)vt_int(process, "pid"), (long long)vt_int(process, "start_ms"));
+    return vt_format("%s %lld %lld", vt_string(process, KEY_host_id),
+                     (long long)vt_int(process, KEY_pid), (long long)vt_int(process, KEY_start_ms));
 }
 
 /* Where a process is in the report, or the number of processes if it is not there. The index is
@@ -44,31 +44,32 @@ static size_t position(const json_t *processes, const json_t *process) {
 }
 
 static void add_unreadable(json_t *report, const char *name) {
-    if (!json_object_get(report, "unreadable"))
-        vt_set(report, "unreadable", json_array());
-    vt_append(report, "unreadable", vt_json_text(name));
+    if (!json_object_get(report, KEY_unreadable))
+        vt_set(report, KEY_unreadable, json_array());
+    vt_append(report, KEY_unreadable, vt_json_text(name));
 }
 
 /* A folder may hold a process twice: in a report made on the way, and in the last one. */
 static void merge(json_t *report, const json_t *part) {
-    json_t *processes = json_object_get(report, "processes");
-    VT_EACH(process, part, "processes") {
+    json_t *processes = json_object_get(report, KEY_processes);
+    VT_EACH(process, part, KEY_processes) {
         size_t at = position(processes, process);
         if (at == json_array_size(processes))
             json_array_append(processes, process);
         else if (progress(process) >= progress(json_array_get(processes, at)))
             json_array_set(processes, at, process);
     }
-    VT_EACH(name, part, "unreadable")
+    VT_EACH(name, part, KEY_unreadable)
         add_unreadable(report, vt_or(json_string_value(name), "?"));
     vt_merge_runs(report, part);
-    if (!vt_known(report, "vramtrack_version") && vt_known(part, "vramtrack_version"))
-        json_object_set(report, "vramtrack_version", json_object_get(part, "vramtrack_version"));
+    if (!vt_known(report, KEY_vramtrack_version) && vt_known(part, KEY_vramtrack_version))
+        json_object_set(report, KEY_vramtrack_version,
+                        json_object_get(part, KEY_vramtrack_version));
 }
 
 json_t *vt_report_made_here(void) {
-    return json_pack("{ss si ss s[]}", "format", "vramtrack", "version", VT_REPORT_VERSION,
-                     "vramtrack_version", VT_VERSION, "processes");
+    return json_pack("{ss si ss s[]}", KEY_format, "vramtrack", KEY_version, VT_REPORT_VERSION,
+                     KEY_vramtrack_version, VT_VERSION, KEY_processes);
 }
 
 static json_t *from_bytes(const char *bytes, size_t size, const char *name) {
@@ -78,7 +79,7 @@ static json_t *from_bytes(const char *bytes, size_t size, const char *name) {
     if (!vt_ledger_open(&ledger, bytes, size, name))
         return NULL;
     json_t *report = vt_report_made_here();
-    vt_append(report, "processes", vt_convert(&ledger));
+    vt_append(report, KEY_processes, vt_convert(&ledger));
     vt_ledger_close(&ledger);
     return report;
 }
@@ -93,7 +94,7 @@ json_t *vt_load_json(const char *path) {
 
 bool vt_merge(json_t *report, json_t *part, const char *path) {
     bool sound = part != NULL;
-    if (vt_is(part, "format", VT_BASELINE_FORMAT))
+    if (vt_is(part, KEY_format, VT_BASELINE_FORMAT))
         sound = vt_error("%s is a baseline, not a report: give it to check --baseline",
                          vt_input_name(path));
     sound = sound && vt_check_report(part, vt_input_name(path));
@@ -116,8 +117,8 @@ static bool load_entry(json_t *report, const char *path) {
                    (size > TOO_SHORT_TO_TELL || strpbrk(bytes, "}]"));
     json_t *part = bytes && !foreign ? from_bytes(bytes, size, path) : NULL;
     free(bytes);
-    if (part && !vt_is(part, "format", "vramtrack"))
-        foreign = !named || vt_starts(vt_string(part, "format"), "vramtrack-");
+    if (part && !vt_is(part, KEY_format, "vramtrack"))
+        foreign = !named || vt_starts(vt_string(part, KEY_format), "vramtrack-");
     bool merged = !foreign && vt_merge(report, part, path);
     json_decref(part);
     return merged;
@@ -165,9 +166,9 @@ bool vt_load(json_t *report, const char *path) {
         json_decref(part);
         return merged;
     }
-    size_t bad = vt_length(report, "unreadable");
+    size_t bad = vt_length(report, KEY_unreadable);
     int loaded = vt_load_folder(report, path);
-    if (!loaded && bad == vt_length(report, "unreadable"))
+    if (!loaded && bad == vt_length(report, KEY_unreadable))
         vt_error("the folder %s holds no report or ledger", path);
     return loaded > 0;
 }

@@ -18,101 +18,121 @@ struct field {
 #define OBJECT_OF(name, fields) {name, OBJECT, OPTIONAL, fields}
 
 static const struct field frame[] = {
-    MAYBE("function", TEXT), MAYBE("name", TEXT), MAYBE("file", TEXT), MAYBE("line", NUMBER),
-    MAYBE("module", TEXT), MAYBE("offset", NUMBER), END};
+    MAYBE(KEY_function, TEXT), MAYBE(KEY_name, TEXT), MAYBE(KEY_file, TEXT),
+    MAYBE(KEY_line, NUMBER), MAYBE(KEY_module, TEXT), MAYBE(KEY_offset, NUMBER), END};
 static const struct field module[] = {
-    F("name", TEXT, REQUIRED), MAYBE("build_id", TEXT), MAYBE("is_program", FLAG), END};
+    F(KEY_name, TEXT, REQUIRED), MAYBE(KEY_build_id, TEXT), MAYBE(KEY_is_program, FLAG), END};
 static const struct field passed_over[] = {
-    MAYBE("misfit", FIGURES), MAYBE("streams", FIGURES), MAYBE("graphs", FIGURES),
-    MAYBE("withheld", FIGURES), MAYBE("delays_frees", FLAG), END};
+    MAYBE(KEY_misfit, FIGURES), MAYBE(KEY_streams, FIGURES), MAYBE(KEY_graphs, FIGURES),
+    MAYBE(KEY_withheld, FIGURES), MAYBE(KEY_delays_frees, FLAG), END};
 static const struct field allocator[] = {
-    F("name", TEXT, REQUIRED), MAYBE("peak", NUMBER), MAYBE("current", NUMBER),
-    MAYBE("reserved", NUMBER), MAYBE("reserved_now", NUMBER), OBJECT_OF("passed_over", passed_over), END};
+    F(KEY_name, TEXT, REQUIRED), MAYBE(KEY_peak, NUMBER), MAYBE(KEY_current, NUMBER),
+    MAYBE(KEY_reserved, NUMBER), MAYBE(KEY_reserved_now, NUMBER),
+    OBJECT_OF(KEY_passed_over, passed_over), END};
 static const struct field device[] = {
-    F("ordinal", NUMBER, REQUIRED), MAYBE("id", TEXT), MAYBE("name", TEXT),
-    F("meter", TEXT, REQUIRED), F("peak", FIGURES, REQUIRED), F("current", FIGURES, REQUIRED),
-    F("max", FIGURES, REQUIRED), MAYBE("oom", FIGURES), MAYBE("last_oom", FIGURES),
-    MAYBE("total", NUMBER), LIST_OF("allocators", allocator), MAYBE("categories", FIGURES),
-    MAYBE("peak_is_bound", FLAG), MAYBE("at_most", NUMBER), MAYBE("full_in_s", NUMBER),
-    MAYBE("at_time", FIGURES), END};
+    F(KEY_ordinal, NUMBER, REQUIRED), MAYBE(KEY_id, TEXT), MAYBE(KEY_name, TEXT),
+    F(KEY_meter, TEXT, REQUIRED), F(KEY_peak, FIGURES, REQUIRED), F(KEY_current, FIGURES, REQUIRED),
+    F(KEY_max, FIGURES, REQUIRED), MAYBE(KEY_oom, FIGURES), MAYBE(KEY_last_oom, FIGURES),
+    MAYBE(KEY_total, NUMBER), LIST_OF(KEY_allocators, allocator), MAYBE(KEY_categories, FIGURES),
+    MAYBE(KEY_peak_is_bound, FLAG), MAYBE(KEY_at_most, NUMBER), MAYBE(KEY_full_in_s, NUMBER),
+    MAYBE(KEY_at_time, FIGURES), END};
 static const struct field site[] = {
-    F("device", NUMBER, NULLABLE), F("kind", TEXT, REQUIRED), MAYBE("api", TEXT),
-    MAYBE("owner", TEXT), F("stack", STACK, REQUIRED), MAYBE("headline", FRAME),
-    MAYBE("entry", TEXT), MAYBE("kernel", TEXT), MAYBE("library", TEXT),
-    F("calls", NUMBER, REQUIRED), F("current", NUMBER, NULLABLE), F("peak", NUMBER, NULLABLE),
-    F("at_peak", NUMBER, NULLABLE), F("total", NUMBER, NULLABLE), F("leaked", NUMBER, NULLABLE),
-    MAYBE("at_max", NUMBER), MAYBE("at_oom", NUMBER), MAYBE("at_last_oom", NUMBER),
-    MAYBE("at_time", NUMBER), MAYBE("estimate", FLAG), MAYBE("allocator", TEXT), MAYBE("pool", TEXT),
-    MAYBE("label", TEXT), MAYBE("layer", TEXT), MAYBE("operator", TEXT), MAYBE("pass", TEXT),
-    MAYBE("forward", STACK), MAYBE("category", TEXT), MAYBE("categories", FIGURES),
-    MAYBE("growth", FIGURES), MAYBE("collected", FIGURES), MAYBE("stretch", FIGURES), END};
+    F(KEY_device, NUMBER, NULLABLE), F(KEY_kind, TEXT, REQUIRED), MAYBE(KEY_api, TEXT),
+    MAYBE(KEY_owner, TEXT), F(KEY_stack, STACK, REQUIRED), MAYBE(KEY_headline, FRAME),
+    MAYBE(KEY_entry, TEXT), MAYBE(KEY_kernel, TEXT), MAYBE(KEY_library, TEXT),
+    F(KEY_calls, NUMBER, REQUIRED), F(KEY_current, NUMBER, NULLABLE), F(KEY_peak, NUMBER, NULLABLE),
+    F(KEY_at_peak, NUMBER, NULLABLE), F(KEY_total, NUMBER, NULLABLE),
+    F(KEY_leaked, NUMBER, NULLABLE), MAYBE(KEY_at_max, NUMBER), MAYBE(KEY_at_oom, NUMBER),
+    MAYBE(KEY_at_last_oom, NUMBER), MAYBE(KEY_at_time, NUMBER), MAYBE(KEY_estimate, FLAG),
+    MAYBE(KEY_allocator, TEXT), MAYBE(KEY_pool, TEXT), MAYBE(KEY_label, TEXT),
+    MAYBE(KEY_layer, TEXT), MAYBE(KEY_operator, TEXT), MAYBE(KEY_pass, TEXT),
+    MAYBE(KEY_forward, STACK), MAYBE(KEY_category, TEXT), MAYBE(KEY_categories, FIGURES),
+    MAYBE(KEY_growth, FIGURES), MAYBE(KEY_collected, FIGURES), MAYBE(KEY_stretch, FIGURES), END};
 static const struct field holding[] = {
-    MAYBE("site", NUMBER), MAYBE("blocks", NUMBER), F("bytes", NUMBER, REQUIRED),
-    MAYBE("unused", NUMBER), MAYBE("failure", NUMBER), END};
-static const struct field segment[] = {F("bytes", NUMBER, REQUIRED), {"runs", LIST, REQUIRED, holding}, END};
+    MAYBE(KEY_site, NUMBER), MAYBE(KEY_blocks, NUMBER), F(KEY_bytes, NUMBER, REQUIRED),
+    MAYBE(KEY_unused, NUMBER), MAYBE(KEY_failure, NUMBER), END};
+static const struct field segment[] = {
+    F(KEY_bytes, NUMBER, REQUIRED), {KEY_runs, LIST, REQUIRED, holding}, END};
 static const struct field pool[] = {
-    F("name", TEXT, REQUIRED), MAYBE("refused", FLAG), MAYBE("pictured", FLAG), MAYBE("in_use", NUMBER),
-    MAYBE("unused", NUMBER), MAYBE("limit", NUMBER), MAYBE("largest_free", NUMBER),
-    MAYBE("segment_count", NUMBER), MAYBE("piece_count", NUMBER), END};
+    F(KEY_name, TEXT, REQUIRED), MAYBE(KEY_refused, FLAG), MAYBE(KEY_pictured, FLAG),
+    MAYBE(KEY_in_use, NUMBER), MAYBE(KEY_unused, NUMBER), MAYBE(KEY_limit, NUMBER),
+    MAYBE(KEY_largest_free, NUMBER), MAYBE(KEY_segment_count, NUMBER),
+    MAYBE(KEY_piece_count, NUMBER), END};
 static const struct field other_process[] = {
-    MAYBE("program", TEXT), MAYBE("pid", NUMBER), MAYBE("rank", NUMBER), MAYBE("bytes", NUMBER), END};
-static const struct field limit[] = {MAYBE("name", TEXT), MAYBE("bytes", NUMBER), END};
+    MAYBE(KEY_program, TEXT), MAYBE(KEY_pid, NUMBER), MAYBE(KEY_rank, NUMBER),
+    MAYBE(KEY_bytes, NUMBER), END};
+static const struct field limit[] = {
+    MAYBE(KEY_name, TEXT), MAYBE(KEY_bytes, NUMBER), END};
 static const struct field verdict[] = {
-    F("cause", TEXT, REQUIRED), F("text", TEXT, REQUIRED), MAYBE("remedy", TEXT), MAYBE("bytes", NUMBER),
-    MAYBE("total", NUMBER), MAYBE("time_us", NUMBER), MAYBE("sizes", FIGURES), MAYBE("instant", TEXT),
-    MAYBE("allocator", TEXT), MAYBE("largest_free", NUMBER), OBJECT_OF("limit", limit),
-    LIST_OF("pools", pool), LIST_OF("pins", holding), LIST_OF("segments", segment),
-    LIST_OF("held_over", holding), LIST_OF("neighbours", other_process), END};
+    F(KEY_cause, TEXT, REQUIRED), F(KEY_text, TEXT, REQUIRED), MAYBE(KEY_remedy, TEXT),
+    MAYBE(KEY_bytes, NUMBER), MAYBE(KEY_total, NUMBER), MAYBE(KEY_time_us, NUMBER),
+    MAYBE(KEY_sizes, FIGURES), MAYBE(KEY_instant, TEXT), MAYBE(KEY_allocator, TEXT),
+    MAYBE(KEY_largest_free, NUMBER), OBJECT_OF(KEY_limit, limit), LIST_OF(KEY_pools, pool),
+    LIST_OF(KEY_pins, holding), LIST_OF(KEY_segments, segment), LIST_OF(KEY_held_over, holding),
+    LIST_OF(KEY_neighbours, other_process), END};
 static const struct field failure[] = {
-    F("api", TEXT, REQUIRED), F("error", NUMBER, REQUIRED), MAYBE("bytes", NUMBER),
-    F("count", NUMBER, REQUIRED), F("stack", STACK, REQUIRED), MAYBE("headline", FRAME),
-    MAYBE("entry", TEXT), MAYBE("device", NUMBER), MAYBE("free", NUMBER), MAYBE("others", NUMBER),
-    MAYBE("last", FIGURES), MAYBE("allocator", TEXT), MAYBE("for_pool", TEXT), MAYBE("layer", TEXT),
-    MAYBE("operator", TEXT), MAYBE("forward", STACK), OBJECT_OF("verdict", verdict), END};
+    F(KEY_api, TEXT, REQUIRED), F(KEY_error, NUMBER, REQUIRED), MAYBE(KEY_bytes, NUMBER),
+    F(KEY_count, NUMBER, REQUIRED), F(KEY_stack, STACK, REQUIRED), MAYBE(KEY_headline, FRAME),
+    MAYBE(KEY_entry, TEXT), MAYBE(KEY_device, NUMBER), MAYBE(KEY_free, NUMBER),
+    MAYBE(KEY_others, NUMBER), MAYBE(KEY_last, FIGURES), MAYBE(KEY_allocator, TEXT),
+    MAYBE(KEY_for_pool, TEXT), MAYBE(KEY_layer, TEXT), MAYBE(KEY_operator, TEXT),
+    MAYBE(KEY_forward, STACK), OBJECT_OF(KEY_verdict, verdict), END};
 static const struct field moments_of_phase[] = {
-    F("name", TEXT, REQUIRED), MAYBE("start", NUMBER), MAYBE("peak", NUMBER), MAYBE("end", NUMBER), END};
+    F(KEY_name, TEXT, REQUIRED), MAYBE(KEY_start, NUMBER), MAYBE(KEY_peak, NUMBER),
+    MAYBE(KEY_end, NUMBER), END};
 static const struct field changes[] = {
-    MAYBE("site", NUMBER), MAYBE("device", NUMBER), MAYBE("kind", TEXT), F("changes", COLUMN, REQUIRED), END};
+    MAYBE(KEY_site, NUMBER), MAYBE(KEY_device, NUMBER), MAYBE(KEY_kind, TEXT),
+    F(KEY_changes, COLUMN, REQUIRED), END};
 static const struct field history[] = {
-    F("from_us", COLUMN, REQUIRED), F("until_us", COLUMN, REQUIRED), LIST_OF("phases", moments_of_phase),
-    LIST_OF("sites", changes), LIST_OF("rest", changes), END};
+    F(KEY_from_us, COLUMN, REQUIRED), F(KEY_until_us, COLUMN, REQUIRED),
+    LIST_OF(KEY_phases, moments_of_phase), LIST_OF(KEY_sites, changes), LIST_OF(KEY_rest, changes),
+    END};
 static const struct field stretch[] = {
-    F("device", NUMBER, NULLABLE), F("figure", TEXT, REQUIRED), MAYBE("duration_us", NUMBER),
-    F("low", COLUMN, REQUIRED), F("high", COLUMN, REQUIRED), END};
+    F(KEY_device, NUMBER, NULLABLE), F(KEY_figure, TEXT, REQUIRED), MAYBE(KEY_duration_us, NUMBER),
+    F(KEY_low, COLUMN, REQUIRED), F(KEY_high, COLUMN, REQUIRED), END};
 static const struct field run[] = {
-    F("id", TEXT, REQUIRED), MAYBE("pid", NUMBER), MAYBE("program", TEXT), MAYBE("exit_status", NUMBER),
-    MAYBE("signal", NUMBER), MAYBE("stop_signal", NUMBER), LIST_OF("lost", other_process),
-    LIST_OF("survivors", other_process), MAYBE("unfinished", FLAG), END};
+    F(KEY_id, TEXT, REQUIRED), MAYBE(KEY_pid, NUMBER), MAYBE(KEY_program, TEXT),
+    MAYBE(KEY_exit_status, NUMBER), MAYBE(KEY_signal, NUMBER), MAYBE(KEY_stop_signal, NUMBER),
+    LIST_OF(KEY_lost, other_process), LIST_OF(KEY_survivors, other_process),
+    MAYBE(KEY_unfinished, FLAG), END};
 static const struct field phase_use[] = {
-    F("device", NUMBER, NULLABLE), F("peak", FIGURES, REQUIRED), F("growth", FIGURES, REQUIRED), END};
+    F(KEY_device, NUMBER, NULLABLE), F(KEY_peak, FIGURES, REQUIRED),
+    F(KEY_growth, FIGURES, REQUIRED), END};
 static const struct field phase[] = {
-    F("name", TEXT, REQUIRED), F("calls", NUMBER, REQUIRED), {"devices", LIST, REQUIRED, phase_use}, END};
-static const struct field sentence[] = {F("text", TEXT, REQUIRED), MAYBE("device", NUMBER), END};
-static const struct field host[] = {F("max", FIGURES, REQUIRED), MAYBE("categories", FIGURES), END};
+    F(KEY_name, TEXT, REQUIRED), F(KEY_calls, NUMBER, REQUIRED),
+    {KEY_devices, LIST, REQUIRED, phase_use}, END};
+static const struct field sentence[] = {
+    F(KEY_text, TEXT, REQUIRED), MAYBE(KEY_device, NUMBER), END};
+static const struct field host[] = {
+    F(KEY_max, FIGURES, REQUIRED), MAYBE(KEY_categories, FIGURES), END};
 static const struct field line[] = {
-    F("where", TEXT, REQUIRED), MAYBE("line", TEXT), F("bytes", COLUMN, REQUIRED), END};
+    F(KEY_where, TEXT, REQUIRED), MAYBE(KEY_line, TEXT), F(KEY_bytes, COLUMN, REQUIRED), END};
 static const struct field track[] = {
-    F("device", NUMBER, NULLABLE), F("figure", TEXT, REQUIRED), MAYBE("resolution_us", NUMBER),
-    MAYBE("peak_us", NUMBER), F("time_us", COLUMN, REQUIRED), F("high", COLUMN, REQUIRED),
-    MAYBE("low", COLUMN), MAYBE("kinds", COLUMNS), LIST_OF("lines", line), END};
+    F(KEY_device, NUMBER, NULLABLE), F(KEY_figure, TEXT, REQUIRED),
+    MAYBE(KEY_resolution_us, NUMBER), MAYBE(KEY_peak_us, NUMBER), F(KEY_time_us, COLUMN, REQUIRED),
+    F(KEY_high, COLUMN, REQUIRED), MAYBE(KEY_low, COLUMN), MAYBE(KEY_kinds, COLUMNS),
+    LIST_OF(KEY_lines, line), END};
 static const struct field marks[] = {
-    F("start_us", COLUMN, REQUIRED), F("duration_us", COLUMN, REQUIRED), F("index", COLUMN, REQUIRED),
-    F("count", COLUMN, REQUIRED), F("others", COLUMN, REQUIRED), END};
+    F(KEY_start_us, COLUMN, REQUIRED), F(KEY_duration_us, COLUMN, REQUIRED),
+    F(KEY_index, COLUMN, REQUIRED), F(KEY_count, COLUMN, REQUIRED), F(KEY_others, COLUMN, REQUIRED),
+    END};
 static const struct field timeline[] = {
-    F("start_us", NUMBER, REQUIRED), F("duration_us", NUMBER, REQUIRED), {"tracks", LIST, REQUIRED, track},
-    LIST_OF("phases", marks), LIST_OF("failures", marks), END};
+    F(KEY_start_us, NUMBER, REQUIRED), F(KEY_duration_us, NUMBER, REQUIRED),
+    {KEY_tracks, LIST, REQUIRED, track}, LIST_OF(KEY_phases, marks), LIST_OF(KEY_failures, marks),
+    END};
 static const struct field process[] = {
-    F("pid", NUMBER, REQUIRED), F("program", TEXT, REQUIRED), MAYBE("rank", NUMBER),
-    F("complete", FLAG, REQUIRED), MAYBE("host_id", TEXT), MAYBE("start_ms", NUMBER),
-    MAYBE("world_size", NUMBER), MAYBE("exit_status", NUMBER), MAYBE("signal", NUMBER),
-    OBJECT_OF("host", host), {"devices", LIST, REQUIRED, device},
-    {"frames", LIST, REQUIRED, frame}, {"sites", LIST, REQUIRED, site},
-    {"failures", LIST, REQUIRED, failure}, LIST_OF("phases", phase),
-    LIST_OF("notes", sentence), LIST_OF("advice", sentence),
-    OBJECT_OF("timeline", timeline), OBJECT_OF("history", history), LIST_OF("modules", module),
-    LIST_OF("stretch", stretch), MAYBE("run", TEXT), MAYBE("suppressed", FIGURES), END};
+    F(KEY_pid, NUMBER, REQUIRED), F(KEY_program, TEXT, REQUIRED), MAYBE(KEY_rank, NUMBER),
+    F(KEY_complete, FLAG, REQUIRED), MAYBE(KEY_host_id, TEXT), MAYBE(KEY_start_ms, NUMBER),
+    MAYBE(KEY_world_size, NUMBER), MAYBE(KEY_exit_status, NUMBER), MAYBE(KEY_signal, NUMBER),
+    OBJECT_OF(KEY_host, host), {KEY_devices, LIST, REQUIRED, device},
+    {KEY_frames, LIST, REQUIRED, frame}, {KEY_sites, LIST, REQUIRED, site},
+    {KEY_failures, LIST, REQUIRED, failure}, LIST_OF(KEY_phases, phase),
+    LIST_OF(KEY_notes, sentence), LIST_OF(KEY_advice, sentence), OBJECT_OF(KEY_timeline, timeline),
+    OBJECT_OF(KEY_history, history), LIST_OF(KEY_modules, module), LIST_OF(KEY_stretch, stretch),
+    MAYBE(KEY_run, TEXT), MAYBE(KEY_suppressed, FIGURES), END};
 static const struct field top[] = {
-    {"processes", LIST, REQUIRED, process}, LIST_OF("runs", run), MAYBE("vramtrack_version", TEXT), END};
+    {KEY_processes, LIST, REQUIRED, process}, LIST_OF(KEY_runs, run),
+    MAYBE(KEY_vramtrack_version, TEXT), END};
 // clang-format on
 
 /* The checks return NULL, or the rest of the way to the fault and what it is. */
@@ -196,7 +216,7 @@ static const char *check_object(json_t *object, const struct field *fields, size
     if (!json_is_object(object))
         return " is not an object";
     if (fields == process)
-        frames = vt_length(object, "frames");
+        frames = vt_length(object, KEY_frames);
     for (const struct field *field = fields; field->name; field++) {
         const char *fault = check_field(object, field, frames);
         if (fault)
@@ -206,15 +226,15 @@ static const char *check_object(json_t *object, const struct field *fields, size
 }
 
 bool vt_check_report(json_t *report, const char *path) {
-    if (!vt_is(report, "format", "vramtrack"))
+    if (!vt_is(report, KEY_format, "vramtrack"))
         return vt_error(
             "%s is JSON, but not a vramtrack report: it lacks \"format\": \"vramtrack\"", path);
-    if (check_number(report, "version") || vt_int(report, "version") < 1)
+    if (check_number(report, KEY_version) || vt_int(report, KEY_version) < 1)
         return vt_error("%s is damaged: version is not a whole number from 1 up", path);
-    if (vt_int(report, "version") > VT_REPORT_VERSION)
+    if (vt_int(report, KEY_version) > VT_REPORT_VERSION)
         return vt_error(
             "%s has format version %lld, and this vramtrack reads up to %d: use a newer one", path,
-            (long long)vt_int(report, "version"), VT_REPORT_VERSION);
+            (long long)vt_int(report, KEY_version), VT_REPORT_VERSION);
     const char *fault = check_object(report, top, 0);
     return !fault || vt_error("%s is damaged: %s", path, fault + 1);
 }

@@ -27,22 +27,22 @@ static void add_known(double *sum, const json_t *object, const char *key) {
 /* An allocator that does not tell what it reserved still has segments, which are sites. */
 static void add_member(struct vt_pool **pools, const struct vt_member *member) {
     json_t *told = json_object(),
-           *holder = json_pack("{so}", "all", vt_allocators_of(member->device));
-    VT_EACH(allocator, holder, "all") {
-        struct vt_pool *pool = pool_named(pools, vt_string(allocator, "name"));
-        add_known(&pool->reserved, allocator, "reserved");
-        add_known(&pool->peak, allocator, "peak");
-        add_known(&pool->current, allocator, "current");
-        vt_set(told, pool->words->name, json_boolean(vt_known(allocator, "reserved")));
+           *holder = json_pack("{so}", KEY_all, vt_allocators_of(member->device));
+    VT_EACH(allocator, holder, KEY_all) {
+        struct vt_pool *pool = pool_named(pools, vt_string(allocator, KEY_name));
+        add_known(&pool->reserved, allocator, KEY_reserved);
+        add_known(&pool->peak, allocator, KEY_peak);
+        add_known(&pool->current, allocator, KEY_current);
+        vt_set(told, pool->words->name, json_boolean(vt_known(allocator, KEY_reserved)));
     }
-    VT_EACH(site, member->process, "sites") {
+    VT_EACH(site, member->process, KEY_sites) {
         if (!vt_is_on(site, member->device))
             continue;
         const char *name = vt_pool_name(site);
         if (vt_kind_of(site) == VT_TENSORS)
-            pool_named(pools, vt_allocator_name(site))->total += vt_real(site, "total");
+            pool_named(pools, vt_allocator_name(site))->total += vt_real(site, KEY_total);
         else if (name && vt_kind_in_sum(vt_kind_of(site)) && !vt_flag(told, name))
-            add_known(&pool_named(pools, name)->reserved, site, "at_peak");
+            add_known(&pool_named(pools, name)->reserved, site, KEY_at_peak);
     }
     json_decref(holder);
     json_decref(told);
@@ -69,15 +69,15 @@ struct vt_pool *vt_pools(const struct vt_group *group) {
 /* Whether the user has already made this setting, which is "NAME=value". */
 static bool is_set(const struct vt_group *group, const char *setting) {
     const char *name = vt_format("%.*s", (int)strcspn(setting, "="), setting);
-    const char *value = vt_string(json_object_get(group->members->process, "settings"), name);
+    const char *value = vt_string(json_object_get(group->members->process, KEY_settings), name);
     return value && !strcasecmp(setting, vt_format("%s=%s", name, value));
 }
 
 static bool has_advice(const struct vt_group *group, const char *pool) {
     const struct vt_member *member;
     DL_FOREACH(group->members, member)
-        VT_EACH(advice, member->process, "advice")
-            if (vt_starts(vt_string(advice, "text"), pool))
+        VT_EACH(advice, member->process, KEY_advice)
+            if (vt_starts(vt_string(advice, KEY_text), pool))
                 return true;
     return false;
 }
@@ -119,10 +119,10 @@ json_t *vt_categories(const struct vt_group *group) {
     bool whole = true, telling = false;
     const struct vt_member *member;
     DL_FOREACH(group->members, member) {
-        const json_t *figures = member->device ?: json_object_get(member->process, "host");
-        whole &= vt_known(figures, "categories") || !vt_figure(figures, "max", "tensors");
+        const json_t *figures = member->device ?: json_object_get(member->process, KEY_host);
+        whole &= vt_known(figures, KEY_categories) || !vt_figure(figures, KEY_max, KEY_tensors);
         const char *name;
-        json_object_foreach(json_object_get(figures, "categories"), name, size) {
+        json_object_foreach(json_object_get(figures, KEY_categories), name, size) {
             int64_t sum;
             whole &= !__builtin_add_overflow(vt_int(sums, name), json_integer_value(size), &sum);
             vt_set(sums, name, json_integer(sum));
@@ -137,7 +137,7 @@ json_t *vt_categories(const struct vt_group *group) {
 bool vt_peak_is_bound(const struct vt_group *group) {
     const struct vt_member *member;
     DL_FOREACH(group->members, member)
-        if (vt_flag(member->device, "peak_is_bound"))
+        if (vt_flag(member->device, KEY_peak_is_bound))
             return true;
     return false;
 }
@@ -146,10 +146,11 @@ double vt_peak_at_most(const struct vt_group *group) {
     double sum = 0;
     const struct vt_member *member;
     DL_FOREACH(group->members, member) {
-        if (!vt_flag(member->device, "peak_is_bound"))
-            sum += vt_figure(member->device, "peak", "footprint");
+        if (!vt_flag(member->device, KEY_peak_is_bound))
+            sum += vt_figure(member->device, KEY_peak, KEY_footprint);
         else
-            sum += vt_known(member->device, "at_most") ? vt_real(member->device, "at_most") : NAN;
+            sum +=
+                vt_known(member->device, KEY_at_most) ? vt_real(member->device, KEY_at_most) : NAN;
     }
     return sum;
 }

@@ -37,24 +37,25 @@ const struct vt_allocator_row *vt_allocator_row(const char *name) {
 }
 
 const char *vt_allocator_name(const json_t *item) {
-    bool of_first = vt_is(item, "kind", "tensors") || vt_is(item, "api", "CUDACachingAllocator") ||
-                    vt_is(item, "api", "CPUAllocator");
-    return vt_or(vt_string(item, "allocator"), of_first ? first->name : NULL);
+    bool of_first = vt_is(item, KEY_kind, "tensors") ||
+                    vt_is(item, KEY_api, "CUDACachingAllocator") ||
+                    vt_is(item, KEY_api, "CPUAllocator");
+    return vt_or(vt_string(item, KEY_allocator), of_first ? first->name : NULL);
 }
 
 const char *vt_pool_name(const json_t *site) {
-    if (json_object_get(site, "pool"))
-        return vt_string(site, "pool");
-    return vt_is(site, "kind", "allocated") && vt_is(site, "owner", first->owner) ? first->name
-                                                                                  : NULL;
+    if (json_object_get(site, KEY_pool))
+        return vt_string(site, KEY_pool);
+    return vt_is(site, KEY_kind, "allocated") && vt_is(site, KEY_owner, first->owner) ? first->name
+                                                                                      : NULL;
 }
 
 static bool shows(const json_t *process, const json_t *site, const char *sign) {
-    VT_EACH(index, site, "stack") {
+    VT_EACH(index, site, KEY_stack) {
         const json_t *frame =
-            json_array_get(json_object_get(process, "frames"), (size_t)json_integer_value(index));
-        if (vt_contains(vt_string(frame, "function"), sign) ||
-            vt_contains(vt_string(frame, "module"), sign))
+            json_array_get(json_object_get(process, KEY_frames), (size_t)json_integer_value(index));
+        if (vt_contains(vt_string(frame, KEY_function), sign) ||
+            vt_contains(vt_string(frame, KEY_module), sign))
             return true;
     }
     return false;
@@ -62,20 +63,22 @@ static bool shows(const json_t *process, const json_t *site, const char *sign) {
 
 const char *vt_pool_by_stack(const json_t *process, const json_t *site) {
     /* A stream-ordered block comes from a pool of the driver's, and is the program's own. */
-    bool plain = vt_is(site, "kind", "allocated") && !vt_contains(vt_string(site, "api"), "Async");
+    bool plain =
+        vt_is(site, KEY_kind, "allocated") && !vt_contains(vt_string(site, KEY_api), "Async");
     for (size_t i = 0; plain && i < VT_COUNT(rows); i++)
-        if (rows[i].sign && (!rows[i].owner || vt_is(site, "owner", rows[i].owner)) &&
+        if (rows[i].sign && (!rows[i].owner || vt_is(site, KEY_owner, rows[i].owner)) &&
             shows(process, site, rows[i].sign))
             return rows[i].name;
     return NULL;
 }
 
 json_t *vt_allocators_of(const json_t *device) {
-    json_t *list = json_object_get(device, "allocators"), *max = json_object_get(device, "max");
+    json_t *list = json_object_get(device, KEY_allocators), *max = json_object_get(device, KEY_max);
     if (list)
         return json_incref(list);
-    if (!vt_int(max, "tensors"))
+    if (!vt_int(max, KEY_tensors))
         return json_array();
-    return json_pack("[{ss sO sO?}]", "name", first->name, "peak", json_object_get(max, "tensors"),
-                     "reserved", json_object_get(max, "reserved"));
+    return json_pack("[{ss sO sO?}]", KEY_name, first->name, KEY_peak,
+                     json_object_get(max, KEY_tensors), KEY_reserved,
+                     json_object_get(max, KEY_reserved));
 }

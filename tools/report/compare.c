@@ -37,7 +37,7 @@ static void add(struct row *row, int side, const json_t *object, const char *key
 static struct row *kind_row(struct row **table, const char *kind, bool in_footprint) {
     struct row *row = row_for(table, kind, strlen(kind));
     if (!row->labels)
-        row->labels = json_pack("{ss sb}", "kind", kind, "in_footprint", in_footprint);
+        row->labels = json_pack("{ss sb}", KEY_kind, kind, KEY_in_footprint, in_footprint);
     return row;
 }
 
@@ -53,13 +53,13 @@ static void add_trait(struct comparison *comparison, int side, const char *name,
     const char *key = vt_format("%s\n%s", kind, vt_or(name, ""));
     struct row *row = row_for(&comparison->tables[TRAITS], key, strlen(key));
     if (!row->labels)
-        row->labels = json_pack("{ss? ss sb}", "name", name, "kind", kind, "in_footprint",
+        row->labels = json_pack("{ss? ss sb}", KEY_name, name, KEY_kind, kind, KEY_in_footprint,
                                 vt_kind_in_sum(vt_kind_of(object)));
     add(row, side, object, share);
 }
 
 static void add_categories(struct comparison *comparison, int side, const json_t *holder) {
-    json_t *categories = json_object_get(holder, "categories"), *size;
+    json_t *categories = json_object_get(holder, KEY_categories), *size;
     const char *name;
     json_object_foreach(categories, name, size)
         if (comparison->by == VT_BY_CATEGORY)
@@ -70,46 +70,46 @@ static void add_site(struct comparison *comparison, int side, const json_t *proc
                      const json_t *site) {
     struct row **tables = comparison->tables;
     bool in_footprint = vt_kind_in_sum(vt_kind_of(site));
-    const char *share = in_footprint || !vt_known(site, "at_max") ? "at_peak" : "at_max";
-    const char *kind = vt_string(site, "kind");
+    const char *share = in_footprint || !vt_known(site, KEY_at_max) ? KEY_at_peak : KEY_at_max;
+    const char *kind = vt_string(site, KEY_kind);
     add(kind_row(&tables[KINDS], kind, in_footprint), side, site, share);
     if (comparison->by > VT_BY_KIND && comparison->by != VT_BY_CATEGORY)
         add_trait(comparison, side, vt_trait_of(site, comparison->by), kind, site, share);
 
-    json_t *entry = vt_match_add(comparison->entries[side], process, site, vt_int(site, "peak"));
-    bool known = vt_known(site, share) && !json_is_null(json_object_get(entry, "share"));
-    vt_set(entry, "share", vt_json_known(known, vt_int(entry, "share") + vt_int(site, share)));
-    vt_set(entry, "in_footprint", json_boolean(in_footprint));
+    json_t *entry = vt_match_add(comparison->entries[side], process, site, vt_int(site, KEY_peak));
+    bool known = vt_known(site, share) && !json_is_null(json_object_get(entry, KEY_share));
+    vt_set(entry, KEY_share, vt_json_known(known, vt_int(entry, KEY_share) + vt_int(site, share)));
+    vt_set(entry, KEY_in_footprint, json_boolean(in_footprint));
     if (!in_footprint)
         return;
 
-    const char *library = vt_or(vt_string(site, "library"), vt_shown_owner(process, site));
-    const char *key = vt_is(process, "program", library) ? "" : library;
+    const char *library = vt_or(vt_string(site, KEY_library), vt_shown_owner(process, site));
+    const char *key = vt_is(process, KEY_program, library) ? "" : library;
     struct row *row = row_for(&tables[OWNERS], key, strlen(key));
     if (!row->present[side]) {
         json_decref(row->labels);
-        row->labels = json_pack("{ss}", "owner", library);
+        row->labels = json_pack("{ss}", KEY_owner, library);
     }
     add(row, side, site, share);
 }
 
 static void match_sites(struct comparison *comparison) {
-    json_t *matches = json_pack("{so}", "rows",
+    json_t *matches = json_pack("{so}", KEY_rows,
                                 vt_match_rows(comparison->entries[OLD], comparison->entries[NEW]));
-    VT_EACH(match, matches, "rows") {
+    VT_EACH(match, matches, KEY_rows) {
         struct row *row = row_for(&comparison->tables[SITES], &match_index, sizeof match_index);
         bool in_footprint = false;
         for (int side = 0; side < SIDES; side++) {
-            VT_EACH(entry, match, side == OLD ? "before" : "now") {
-                add(row, side, entry, "share");
-                row->peak[side] += vt_int(entry, "value");
-                in_footprint = vt_flag(entry, "in_footprint");
+            VT_EACH(entry, match, side == OLD ? KEY_before : KEY_now) {
+                add(row, side, entry, KEY_share);
+                row->peak[side] += vt_int(entry, KEY_value);
+                in_footprint = vt_flag(entry, KEY_in_footprint);
             }
         }
         row->labels =
-            json_pack("{ss sb ss ss ss?}", "kind", vt_string(match, "kind"), "in_footprint",
-                      in_footprint, "owner", vt_string(match, "owner"), "where",
-                      vt_string(match, "where"), "line", vt_string(match, "line"));
+            json_pack("{ss sb ss ss ss?}", KEY_kind, vt_string(match, KEY_kind), KEY_in_footprint,
+                      in_footprint, KEY_owner, vt_string(match, KEY_owner), KEY_where,
+                      vt_string(match, KEY_where), KEY_line, vt_string(match, KEY_line));
     }
     json_decref(matches);
 }
@@ -118,24 +118,25 @@ static json_t *add_side(struct comparison *comparison, int side, const json_t *r
     struct row **tables = comparison->tables;
     int64_t footprint = 0, peaks = 0;
     bool whole = true, bound = false;
-    VT_EACH(process, report, "processes") {
-        VT_EACH(site, process, "sites")
+    VT_EACH(process, report, KEY_processes) {
+        VT_EACH(site, process, KEY_sites)
             add_site(comparison, side, process, site);
-        add_categories(comparison, side, json_object_get(process, "host"));
-        VT_EACH(device, process, "devices") {
+        add_categories(comparison, side, json_object_get(process, KEY_host));
+        VT_EACH(device, process, KEY_devices) {
             add_categories(comparison, side, device);
-            const json_t *peak = json_object_get(device, "peak");
-            footprint += vt_int(peak, "footprint");
+            const json_t *peak = json_object_get(device, KEY_peak);
+            footprint += vt_int(peak, KEY_footprint);
             peaks++;
-            bound |= vt_flag(device, "peak_is_bound");
-            whole &= vt_known(peak, "unexplained");
-            add(kind_row(&tables[KINDS], "unexplained", true), side, peak, "unexplained");
+            bound |= vt_flag(device, KEY_peak_is_bound);
+            whole &= vt_known(peak, KEY_unexplained);
+            add(kind_row(&tables[KINDS], "unexplained", true), side, peak, KEY_unexplained);
         }
     }
-    const json_t *first = json_array_get(json_object_get(report, "processes"), 0);
-    return json_pack("{ss? sI sI sI sb sb}", "program", vt_string(first, "program"), "processes",
-                     (json_int_t)vt_length(report, "processes"), "peaks", (json_int_t)peaks,
-                     "footprint", (json_int_t)footprint, "whole", whole, "peak_is_bound", bound);
+    const json_t *first = json_array_get(json_object_get(report, KEY_processes), 0);
+    return json_pack("{ss? sI sI sI sb sb}", KEY_program, vt_string(first, KEY_program),
+                     KEY_processes, (json_int_t)vt_length(report, KEY_processes), KEY_peaks,
+                     (json_int_t)peaks, KEY_footprint, (json_int_t)footprint, KEY_whole, whole,
+                     KEY_peak_is_bound, bound);
 }
 
 static bool is_known(const struct row *row) {
@@ -181,13 +182,13 @@ static json_t *changed_rows(struct row *table, bool with_peaks) {
             json_decref(json);
             continue;
         }
-        vt_set(json, "state", json_string(state_of(row)));
-        vt_set(json, "old", vt_json_known(!row->unknown[OLD], row->bytes[OLD]));
-        vt_set(json, "new", vt_json_known(!row->unknown[NEW], row->bytes[NEW]));
-        vt_set(json, "change", vt_json_known(is_known(row), row->bytes[NEW] - row->bytes[OLD]));
+        vt_set(json, KEY_state, json_string(state_of(row)));
+        vt_set(json, KEY_old, vt_json_known(!row->unknown[OLD], row->bytes[OLD]));
+        vt_set(json, KEY_new, vt_json_known(!row->unknown[NEW], row->bytes[NEW]));
+        vt_set(json, KEY_change, vt_json_known(is_known(row), row->bytes[NEW] - row->bytes[OLD]));
         if (with_peaks) {
-            vt_set(json, "old_peak", vt_json_known(!row->unknown[OLD], row->peak[OLD]));
-            vt_set(json, "new_peak", vt_json_known(!row->unknown[NEW], row->peak[NEW]));
+            vt_set(json, KEY_old_peak, vt_json_known(!row->unknown[OLD], row->peak[OLD]));
+            vt_set(json, KEY_new_peak, vt_json_known(!row->unknown[NEW], row->peak[NEW]));
         }
         json_array_append_new(list, json);
     }
@@ -197,24 +198,24 @@ static json_t *changed_rows(struct row *table, bool with_peaks) {
 
 static void note_gaps(json_t *diff, const json_t *report, const char *side) {
     const char *gap = vt_missing_ranks(report);
-    VT_EACH(process, report, "processes")
+    VT_EACH(process, report, KEY_processes)
         if (!gap && vt_ending(process))
             gap = vt_format("%s %s", vt_process_name(process), vt_ending(process));
-    VT_EACH(process, report, "processes")
-        VT_EACH(device, process, "devices")
-            if (!gap && vt_flag(device, "peak_is_bound"))
+    VT_EACH(process, report, KEY_processes)
+        VT_EACH(device, process, KEY_devices)
+            if (!gap && vt_flag(device, KEY_peak_is_bound))
                 gap = "the peak is only a lower bound, so its change is not certain";
-    if (vt_length(report, "unreadable"))
+    if (vt_length(report, KEY_unreadable))
         gap = "a file could not be read";
     if (gap)
-        vt_append(diff, "notes", vt_json_text(vt_format("In the %s run, %s.", side, gap)));
+        vt_append(diff, KEY_notes, vt_json_text(vt_format("In the %s run, %s.", side, gap)));
 }
 
 static void add_notes(json_t *diff, const json_t *old, const json_t *new) {
     json_t *was = vt_setup_json(old), *is = vt_setup_json(new);
     const char *difference = vt_setup_difference(was, is);
-    if (difference && vt_known(was, "meter") && vt_known(is, "meter"))
-        vt_append(diff, "notes",
+    if (difference && vt_known(was, KEY_meter) && vt_known(is, KEY_meter))
+        vt_append(diff, KEY_notes,
                   vt_json_text(vt_format("Only what the program asked for can be compared, for %s.",
                                          difference)));
     json_decref(was);
@@ -224,16 +225,16 @@ static void add_notes(json_t *diff, const json_t *old, const json_t *new) {
 }
 
 json_t *vt_compare_by(const json_t *old, const json_t *new, enum vt_by by) {
-    static const char *const names[TABLES] = {"kinds", "owners", "sites", "rows"};
+    static const char *const names[TABLES] = {KEY_kinds, "owners", KEY_sites, KEY_rows};
     struct comparison comparison = {.entries = {json_object(), json_object()}, .by = by};
-    json_t *diff = json_pack("{ss si}", "format", "vramtrack-diff", "version", 1);
-    vt_set(diff, "old", add_side(&comparison, OLD, old));
-    vt_set(diff, "new", add_side(&comparison, NEW, new));
-    vt_set(diff, "notes", json_array());
+    json_t *diff = json_pack("{ss si}", KEY_format, "vramtrack-diff", KEY_version, 1);
+    vt_set(diff, KEY_old, add_side(&comparison, OLD, old));
+    vt_set(diff, KEY_new, add_side(&comparison, NEW, new));
+    vt_set(diff, KEY_notes, json_array());
     add_notes(diff, old, new);
     match_sites(&comparison);
     if (by > VT_BY_KIND)
-        vt_set(diff, "by", json_string(vt_by_name(by)));
+        vt_set(diff, KEY_by, json_string(vt_by_name(by)));
     for (int i = 0; i < (by > VT_BY_KIND ? TABLES : TRAITS); i++)
         vt_set(diff, names[i], changed_rows(comparison.tables[i], i == SITES));
     json_decref(comparison.entries[OLD]);

@@ -14,12 +14,12 @@ static const double crumb = 0.1;
  * built parts at every member, and the line that builds it tells more than any of those. */
 static int next_inward(const struct vt_splitting *splitting, const struct vt_split *split, int at) {
     const struct vt_frame_facts *line = vt_facts_at(splitting, split, split->at);
-    bool python = line && vt_flag(line->json, "python");
+    bool python = line && vt_flag(line->json, KEY_python);
     while (--at >= 0) {
         const struct vt_frame_facts *facts = vt_facts_at(splitting, split, at);
         if (facts->role == VT_ROLE_PACKAGE && !facts->skipped && !facts->function->wrapper &&
-            (!python || vt_flag(facts->json, "python")) && !vt_frame_is_decoration(facts->json) &&
-            !vt_is(facts->json, "function", "__init__"))
+            (!python || vt_flag(facts->json, KEY_python)) && !vt_frame_is_decoration(facts->json) &&
+            !vt_is(facts->json, KEY_function, "__init__"))
             return at;
     }
     return -1;
@@ -45,7 +45,8 @@ static bool parts_well(struct vt_run run, struct vt_run heaviest) {
 
 static void split_by_operator(struct vt_run run) {
     for (size_t i = 0; i < run.count; i++)
-        run.splits[i]->key = vt_digest(VT_DIGEST_START, vt_string(run.splits[i]->item, "operator"));
+        run.splits[i]->key =
+            vt_digest(VT_DIGEST_START, vt_string(run.splits[i]->item, KEY_operator));
     bool splits = parts_well(run, heaviest_part(run));
     for (size_t i = 0; i < run.count; i++)
         run.splits[i]->by_operator = splits;
@@ -92,11 +93,11 @@ static void descend(const struct vt_splitting *splitting, struct vt_run run) {
 }
 
 static uint64_t row_key(const struct vt_splitting *splitting, const struct vt_split *split) {
-    static const char *const traits[] = {"kind", "layer", "label", "pool"};
-    uint64_t key = VT_DIGEST_START + vt_int(split->item, "device");
+    static const char *const traits[] = {KEY_kind, KEY_layer, KEY_label, KEY_pool};
+    uint64_t key = VT_DIGEST_START + vt_int(split->item, KEY_device);
     for (size_t i = 0; i < VT_COUNT(traits); i++)
         key = vt_digest(key, vt_string(split->item, traits[i]));
-    key = vt_digest(key, vt_length(split->item, "forward") ? "backward" : "");
+    key = vt_digest(key, vt_length(split->item, KEY_forward) ? "backward" : "");
     const struct vt_frame_facts *facts = vt_facts_at(splitting, split, split->at);
     return key + (facts ? (uint64_t)(facts->line - splitting->frames) + 1 : 0);
 }
@@ -110,10 +111,10 @@ void vt_split_inward(const struct vt_splitting *splitting) {
     for (struct vt_run run; (run = vt_next_run(&rest)).count;) {
         const json_t *site = run.splits[0]->item;
         enum vt_kind kind = vt_kind_of(site);
-        if (run.weight < large || vt_known(site, "label") || vt_pool_name(site) ||
+        if (run.weight < large || vt_known(site, KEY_label) || vt_pool_name(site) ||
             !(vt_kind_asked(kind) || kind == VT_TENSORS))
             continue;
-        if (vt_known(site, "layer"))
+        if (vt_known(site, KEY_layer))
             split_layer(splitting, run);
         else
             descend(splitting, run);

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "base/base.h"
+#include "report/keys.h"
 #include "vramtrack/ledger.h"
 
 #define VT_REPORT_VERSION 1
@@ -46,7 +47,7 @@ static inline size_t vt_length(const json_t *object, const char *key) {
     return json_array_size(json_object_get(object, key));
 }
 
-/* A device's figure, such as ("peak", "footprint"). */
+/* A device's figure, such as (KEY_peak, KEY_footprint). */
 static inline double vt_figure(const json_t *device, const char *instant, const char *kind) {
     return vt_real(json_object_get(device, instant), kind);
 }

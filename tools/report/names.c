@@ -121,9 +121,9 @@ const char *vt_readable(const char *function) {
 
 const char *vt_readable_frame(const json_t *frame) {
     const char *name = vt_frame_name(frame);
-    if (!vt_known(frame, "function"))
+    if (!vt_known(frame, KEY_function))
         return name;
-    if (!vt_flag(frame, "python"))
+    if (!vt_flag(frame, KEY_python))
         return vt_readable(name);
     /* torch.compile runs the rest of a function that it broke off as a function of its own. */
     while (vt_starts(name, "torch_dynamo_resume_in_") && strstr(name, "_at_")) {

@@ -39,34 +39,34 @@ struct pairing {
 };
 
 static double value_of(const struct entry *entry) {
-    return vt_real(entry->json, "value");
+    return vt_real(entry->json, KEY_value);
 }
 
 /* A released baseline has only `kind`, `owner`, `where` and `value`. */
 static bool is_released(const json_t *entry) {
-    return !vt_known(entry, "functions");
+    return !vt_known(entry, KEY_functions);
 }
 
 static const char *function_of(const json_t *entry) {
-    const char *where = vt_or(vt_string(entry, "where"), ""), *end = strstr(where, " > ");
+    const char *where = vt_or(vt_string(entry, KEY_where), ""), *end = strstr(where, " > ");
     if (!is_released(entry))
-        return vt_string(entry, "function");
+        return vt_string(entry, KEY_function);
     return vt_format("%.*s", (int)(end ? (size_t)(end - where) : strlen(where)), where);
 }
 
 /* A program that was renamed is still the same owner. */
 static const char *row_key(const json_t *entry, bool own) {
-    const char *name = vt_or(vt_string(entry, "row"), vt_or(vt_string(entry, "where"), ""));
+    const char *name = vt_or(vt_string(entry, KEY_row), vt_or(vt_string(entry, KEY_where), ""));
     const char *pool = is_released(entry) ? vt_pool_name(entry) : NULL;
     if (pool)
         name = vt_pool_text(pool);
-    return vt_format("%s\n%s\n%s", vt_or(vt_string(entry, "kind"), ""),
-                     own ? "" : vt_or(vt_string(entry, "owner"), ""), name);
+    return vt_format("%s\n%s\n%s", vt_or(vt_string(entry, KEY_kind), ""),
+                     own ? "" : vt_or(vt_string(entry, KEY_owner), ""), name);
 }
 
 static struct row *find_row(const struct pairing *pairing, const json_t *entry) {
     struct row *row;
-    const char *key = row_key(entry, vt_flag(entry, "own"));
+    const char *key = row_key(entry, vt_flag(entry, KEY_own));
     HASH_FIND_STR(pairing->rows, key, row);
     if (!row && is_released(entry)) {
         key = row_key(entry, true);
@@ -92,7 +92,7 @@ static void put_in(struct entry *entry, struct row *row) {
 static void put_in_own_row(struct pairing *pairing, struct entry *entry) {
     struct row *row = find_row(pairing, entry->json);
     if (!row) {
-        const char *key = row_key(entry->json, vt_flag(entry->json, "own"));
+        const char *key = row_key(entry->json, vt_flag(entry->json, KEY_own));
         row = vt_keep(sizeof *row);
         row->named_by = entry->json;
         HASH_ADD_KEYPTR(hh, pairing->rows, key, strlen(key), row);
@@ -149,9 +149,9 @@ static void link_digests(struct pairing *pairing) {
 
 /* A run of an older release knows no layers or labels, and has one entry for several of them. */
 static void pair_by_digest(struct entry *old) {
-    bool detailed[2] = {vt_known(old->json, "traits"), false};
+    bool detailed[2] = {vt_known(old->json, KEY_traits), false};
     for (struct entry *other = old->same_digest; other != old; other = other->same_digest) {
-        detailed[other->side] |= vt_known(other->json, "traits");
+        detailed[other->side] |= vt_known(other->json, KEY_traits);
         if (other->side == NOW && vt_equal(other->key, old->key))
             pair(old, other);
     }
@@ -164,7 +164,7 @@ static void pair_by_digest(struct entry *old) {
 
 /* How far out on the stack of `entry` the function lies; -1 if it is not there. */
 static int depth_of(const char *function, const json_t *entry) {
-    VT_EACH(name, entry, "functions")
+    VT_EACH(name, entry, KEY_functions)
         if (vt_equal(function, json_string_value(name)))
             return (int)name_index;
     return -1;
@@ -173,10 +173,11 @@ static int depth_of(const char *function, const json_t *entry) {
 /* 0 for entries that could not be one site; else it is higher for a closer likeness. */
 static int kinship(const json_t *a, const json_t *b) {
     bool unsure = is_released(a) || is_released(b);
-    bool same_owner = vt_is(a, "owner", vt_string(b, "owner")) ||
-                      vt_flag(a, "own") + vt_flag(b, "own") + unsure > 1;
-    if (!vt_is(a, "kind", vt_string(b, "kind")) || !same_owner ||
-        (!unsure && strcmp(vt_or(vt_string(a, "traits"), ""), vt_or(vt_string(b, "traits"), ""))))
+    bool same_owner = vt_is(a, KEY_owner, vt_string(b, KEY_owner)) ||
+                      vt_flag(a, KEY_own) + vt_flag(b, KEY_own) + unsure > 1;
+    if (!vt_is(a, KEY_kind, vt_string(b, KEY_kind)) || !same_owner ||
+        (!unsure &&
+         strcmp(vt_or(vt_string(a, KEY_traits), ""), vt_or(vt_string(b, KEY_traits), ""))))
         return 0;
     struct vt_kept mark = vt_keep_mark();
     int inward = depth_of(function_of(a), b), outward = depth_of(function_of(b), a);
@@ -202,8 +203,8 @@ static void pair_with_nearest(struct pairing *pairing, struct entry *old) {
     int best = 0;
     for (int pass = 0; pass < 2; pass++) {
         EACH_ENTRY(new, pairing, NOW) {
-            bool same_call =
-                is_released(old->json) || vt_is(old->json, "entry", vt_string(new->json, "entry"));
+            bool same_call = is_released(old->json) ||
+                             vt_is(old->json, KEY_entry, vt_string(new->json, KEY_entry));
             int likeness = new->paired || !same_call ? 0 : kinship(old->json, new->json);
             best = VT_MAX(best, likeness);
             if (pass && likeness && likeness == best)
@@ -248,18 +249,19 @@ static void add_to_json(json_t *list, const struct entry *entry) {
     struct row *row = row_of(entry);
     if (!row->json) {
         const json_t *name = row->named_by;
-        row->json = json_pack(
-            "{ss ss? ss ss? si sn s[] s[]}", "kind", vt_or(vt_string(name, "kind"), "?"), "owner",
-            vt_string(name, "owner"), "where", vt_or(vt_string(name, "where"), "?"), "line",
-            vt_string(name, "line"), "value", 0, "baseline", "before", "now");
+        row->json =
+            json_pack("{ss ss? ss ss? si sn s[] s[]}", KEY_kind,
+                      vt_or(vt_string(name, KEY_kind), "?"), KEY_owner, vt_string(name, KEY_owner),
+                      KEY_where, vt_or(vt_string(name, KEY_where), "?"), KEY_line,
+                      vt_string(name, KEY_line), KEY_value, 0, KEY_baseline, KEY_before, KEY_now);
         json_array_append_new(list, row->json);
     }
-    const char *key = entry->side == NOW ? "value" : "baseline";
+    const char *key = entry->side == NOW ? KEY_value : KEY_baseline;
     int64_t sum;
-    if (__builtin_add_overflow(vt_int(row->json, key), vt_int(entry->json, "value"), &sum))
+    if (__builtin_add_overflow(vt_int(row->json, key), vt_int(entry->json, KEY_value), &sum))
         sum = INT64_MAX;
     vt_set(row->json, key, json_integer(sum));
-    vt_append(row->json, entry->side == NOW ? "now" : "before", json_incref(entry->json));
+    vt_append(row->json, entry->side == NOW ? KEY_now : KEY_before, json_incref(entry->json));
 }
 
 json_t *vt_match_rows(json_t *before, json_t *now) {

@@ -20,7 +20,7 @@ static const char *python_name(const json_t *frame) {
     if (vt_frame_role(frame) == VT_ROLE_OWN ||
         !(vt_equal(name, "__init__") || vt_equal(name, "forward") || vt_equal(name, "step")))
         return name;
-    const char *file = vt_basename(vt_or(vt_string(frame, "file"), ""));
+    const char *file = vt_basename(vt_or(vt_string(frame, KEY_file), ""));
     return vt_format("%.*s.%s", (int)strcspn(file, "."), file, name);
 }
 
@@ -30,13 +30,13 @@ static const char *python_callee(const struct stack *stack, int caller) {
         const json_t *frame = frame_at(stack, i);
         if (vt_frame_compiler(frame))
             return vt_frame_compiler(frame);
-        if (vt_cython_name(vt_string(frame, "function")))
-            return vt_cython_name(vt_string(frame, "function"));
-        if (!vt_flag(frame, "python"))
+        if (vt_cython_name(vt_string(frame, KEY_function)))
+            return vt_cython_name(vt_string(frame, KEY_function));
+        if (!vt_flag(frame, KEY_python))
             continue;
         const char *name = python_name(frame);
-        bool own = vt_frame_role(frame) == VT_ROLE_OWN && vt_string(frame, "file") &&
-                   *vt_string(frame, "file") != '<';
+        bool own = vt_frame_role(frame) == VT_ROLE_OWN && vt_string(frame, KEY_file) &&
+                   *vt_string(frame, KEY_file) != '<';
         if (own || (!vt_frame_is_decoration(frame) && (*name != '_' || strchr(name, '.'))))
             return name;
     }
@@ -49,7 +49,7 @@ static bool entry_is_telling(const struct stack *stack, const char *entry) {
         const json_t *frame = frame_at(stack, i);
         if (vt_frame_compiler(frame))
             return false;
-        if (vt_is(frame, "function", entry))
+        if (vt_is(frame, KEY_function, entry))
             return !vt_frame_is_decoration(frame);
     }
     return true;
@@ -58,10 +58,10 @@ static bool entry_is_telling(const struct stack *stack, const char *entry) {
 /* A constructor is called after its class. */
 static const char *native_callee(const struct stack *stack, int caller) {
     const json_t *frame = frame_at(stack, caller - 1);
-    if (!vt_known(frame, "function") || vt_starts(vt_string(frame, "module"), "libcuda."))
+    if (!vt_known(frame, KEY_function) || vt_starts(vt_string(frame, KEY_module), "libcuda."))
         return NULL;
     const char *name =
-        vt_or(vt_stub_kernel(vt_string(frame, "function")), vt_readable_frame(frame));
+        vt_or(vt_stub_kernel(vt_string(frame, KEY_function)), vt_readable_frame(frame));
     if (vt_is_constructor(name))
         return vt_format("%.*s", (int)(vt_unqualified(name) - name - 2), name);
     name += vt_starts(name, "__cuda") ? 2 : 0;
@@ -69,11 +69,11 @@ static const char *native_callee(const struct stack *stack, int caller) {
 }
 
 static const char *callee_of(const struct stack *stack, int caller) {
-    const char *entry = vt_string(stack->split.item, "entry");
+    const char *entry = vt_string(stack->split.item, KEY_entry);
     bool stored = !stack->split.moved && caller == stack->split.at;
     if (caller < 0 || (stored && !caller))
         return entry;
-    if (!vt_flag(frame_at(stack, caller), "python"))
+    if (!vt_flag(frame_at(stack, caller), KEY_python))
         return native_callee(stack, caller);
     return stored && entry && entry_is_telling(stack, entry) ? entry : python_callee(stack, caller);
 }
@@ -84,17 +84,17 @@ static bool calls_layer(const struct stack *stack) {
     for (int i = stack->split.at; i-- > 0;) {
         if (vt_frame_compiler(frame_at(stack, i)))
             return false;
-        found |= vt_is(frame_at(stack, i), "function", "_call_impl");
+        found |= vt_is(frame_at(stack, i), KEY_function, "_call_impl");
     }
     return found;
 }
 
 const char *vt_shown_operator(const json_t *item) {
-    const char *name = vt_string(item, "operator");
+    const char *name = vt_string(item, KEY_operator);
     if (!name)
         return NULL;
     name += name[0] == '_' && name[1] && name[1] != '_';
-    const char *end = vt_length(item, "forward") ? strstr(name, "_backward") : NULL;
+    const char *end = vt_length(item, KEY_forward) ? strstr(name, "_backward") : NULL;
     return end && end > name ? vt_format("%.*s", (int)(end - name), name) : name;
 }
 
@@ -108,7 +108,7 @@ static const char *caller_name(const struct stack *stack, const json_t *frame) {
     const char *name = vt_readable_frame(frame);
     for (int i = stack->split.at + 1; *name == '<' && vt_ends(name, "comp>") && frame_at(stack, i);
          i++)
-        if (vt_is(frame_at(stack, i), "file", vt_string(frame, "file")))
+        if (vt_is(frame_at(stack, i), KEY_file, vt_string(frame, KEY_file)))
             name = vt_readable_frame(frame_at(stack, i));
     return name;
 }
@@ -122,8 +122,8 @@ static bool is_compiler(const struct stack *stack, const char *callee) {
 
 /* A framework may take its blocks from one of the driver's pools, whose cache is then its own. */
 static const char *pool_that_caches(const json_t *process, const json_t *cache) {
-    VT_EACH(site, process, "sites")
-        if (vt_is(site, "owner", vt_string(cache, "owner")) && vt_pool_name(site) &&
+    VT_EACH(site, process, KEY_sites)
+        if (vt_is(site, KEY_owner, vt_string(cache, KEY_owner)) && vt_pool_name(site) &&
             vt_allocator_row(vt_pool_name(site))->owner)
             return vt_pool_name(site);
     return NULL;
@@ -136,7 +136,7 @@ static const char *fixed_name(const json_t *process, const json_t *item) {
         return vt_format("the unused part of %s", vt_pool_text(cached));
     if (kind == VT_ROUNDING)
         return "the rest of partly used 2 MiB pages";
-    if (kind == VT_GRAPHS && !vt_length(item, "stack"))
+    if (kind == VT_GRAPHS && !vt_length(item, KEY_stack))
         return "the memory pool that graphs share";
     const char *pool = vt_pool_name(item);
     return pool ? vt_pool_text(pool) : NULL;
@@ -144,29 +144,30 @@ static const char *fixed_name(const json_t *process, const json_t *item) {
 
 struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
     struct vt_naming naming = {.fixed = fixed_name(process, item),
-                               .label = vt_string(item, "label")};
+                               .label = vt_string(item, KEY_label)};
     if (naming.fixed)
         return naming;
     struct stack stack = {process, vt_split_of(process, item)};
     enum vt_kind kind = vt_kind_of(item);
     /* A context or a kernel's code comes with whichever layer is first. */
     bool asked = vt_kind_asked(kind) || kind == VT_TENSORS || kind == VT_FIGURES;
-    const char *layer = asked ? vt_string(item, "layer") : NULL, *operator= vt_shown_operator(item);
+    const char *layer = asked ? vt_string(item, KEY_layer) : NULL,
+               *operator= vt_shown_operator(item);
     naming.frame = vt_headline_frame(process, item);
     /* A label says more than any function of the library that gave it. */
     if (naming.label &&
-        !(vt_known(naming.frame, "file") && vt_frame_role(naming.frame) == VT_ROLE_OWN))
+        !(vt_known(naming.frame, KEY_file) && vt_frame_role(naming.frame) == VT_ROLE_OWN))
         return (struct vt_naming){.label = naming.label};
     naming.inner = frame_at(&stack, stack.split.inner);
     naming.operator= stack.split.by_operator ? operator: NULL;
-    naming.backward = vt_length(item, "forward") && naming.frame;
+    naming.backward = vt_length(item, KEY_forward) && naming.frame;
     if (naming.frame)
         naming.caller = caller_name(&stack, naming.frame);
-    else if (vt_flag(item, "backward"))
+    else if (vt_flag(item, KEY_backward))
         naming.caller = "(backward thread)";
-    else if (vt_length(item, "stack") && !vt_flag(item, "stack_cut") && vt_known(item, "owner") &&
-             !vt_is(process, "program", vt_string(item, "owner")))
-        naming.caller = vt_format("(%s thread)", vt_string(item, "owner"));
+    else if (vt_length(item, KEY_stack) && !vt_flag(item, KEY_stack_cut) &&
+             vt_known(item, KEY_owner) && !vt_is(process, KEY_program, vt_string(item, KEY_owner)))
+        naming.caller = vt_format("(%s thread)", vt_string(item, KEY_owner));
 
     if (layer && calls_layer(&stack)) {
         naming.callee = layer;
@@ -182,10 +183,10 @@ struct vt_naming vt_naming_of(const json_t *process, const json_t *item) {
     naming.backward &= !vt_equal(naming.callee, "backward") && !vt_equal(naming.callee, "grad");
     naming.compiled =
         kind == VT_TENSORS && !naming.has_operators && is_compiler(&stack, naming.callee);
-    if (kind == VT_LOCAL_MEMORY && vt_known(item, "kernel"))
-        naming.callee = vt_readable(vt_string(item, "kernel"));
+    if (kind == VT_LOCAL_MEMORY && vt_known(item, KEY_kernel))
+        naming.callee = vt_readable(vt_string(item, KEY_kernel));
     if (!naming.callee && (kind != VT_TENSORS || !naming.caller))
-        naming.callee = vt_string(item, "api");
+        naming.callee = vt_string(item, KEY_api);
     if (!naming.callee && operator) {
         naming.has_operators = true;
         naming.operator= NULL;
@@ -231,7 +232,7 @@ const char *vt_naming_text(struct vt_naming naming, const char *operators, int w
                             : chain(naming.caller, naming.callee, width);
     /* The row's line stands beside this text, so the caller's name is the first thing to go. */
     const char *text = vt_or(naming.callee, naming.caller);
-    if (naming.inner && vt_known(naming.inner, "file"))
+    if (naming.inner && vt_known(naming.inner, KEY_file))
         text = vt_format("%s (%s)", text, vt_basename(vt_frame_line(naming.inner)));
     if (naming.backward) { /* an operator says more of it than a layer, if only one fits */
         int first = operators ? (int)strcspn(operators, ",") + 3 : 0;
@@ -271,28 +272,28 @@ static const char *with_line(const char *text, const json_t *frame) {
 const char *vt_place_text(const json_t *process, const json_t *item) {
     enum { WIDTH = 80 };
     struct vt_naming naming = vt_naming_of(process, item);
-    const json_t *failed = vt_known(item, "error") ? vt_stored_headline(process, item) : NULL;
-    if (!failed || failed == naming.frame || !naming.caller || vt_length(item, "forward") ||
+    const json_t *failed = vt_known(item, KEY_error) ? vt_stored_headline(process, item) : NULL;
+    if (!failed || failed == naming.frame || !naming.caller || vt_length(item, KEY_forward) ||
         vt_frame_role(failed) != VT_ROLE_OWN || vt_frame_is_skipped(failed) ||
         vt_frame_is_mine(naming.frame))
         return with_line(vt_naming_text(naming, vt_shown_operator(item), WIDTH), naming.frame);
     const char *call = chain(vt_readable_frame(failed),
-                             vt_or(vt_string(item, "entry"), vt_string(item, "api")), WIDTH);
+                             vt_or(vt_string(item, KEY_entry), vt_string(item, KEY_api)), WIDTH);
     return vt_format("%s, for %s", with_line(call, failed),
                      with_line(chain(naming.caller, NULL, WIDTH), naming.frame));
 }
 
 const char *vt_shown_owner(const json_t *process, const json_t *item) {
-    const char *owner = vt_or(vt_string(item, "owner"), "?");
+    const char *owner = vt_or(vt_string(item, KEY_owner), "?");
     const char *pool = vt_pool_name(item);
     if (pool && !vt_allocator_row(pool)->owner)
         return vt_allocator_row(pool)->title;
-    if (!vt_is(process, "program", owner) || vt_known(item, "library"))
+    if (!vt_is(process, KEY_program, owner) || vt_known(item, KEY_library))
         return owner;
     const json_t *headline = vt_stored_headline(process, item);
-    VT_EACH(index, item, "stack") {
+    VT_EACH(index, item, KEY_stack) {
         const json_t *frame =
-            json_array_get(json_object_get(process, "frames"), (size_t)json_integer_value(index));
+            json_array_get(json_object_get(process, KEY_frames), (size_t)json_integer_value(index));
         if (frame == headline)
             return owner;
         if (vt_frame_binding(frame))

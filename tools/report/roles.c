@@ -36,15 +36,15 @@ static const char *dotted(const char *file) {
 /* A glob that matches a folder, a package, a namespace or a class matches all that is in it. */
 static bool matches(const char *glob, const json_t *frame) {
     struct vt_kept mark = vt_keep_mark();
-    const char *file = vt_or(vt_string(frame, "file"), ""), *name = vt_readable_frame(frame);
+    const char *file = vt_or(vt_string(frame, KEY_file), ""), *name = vt_readable_frame(frame);
     const char *texts[] = {name,
                            vt_unqualified(name),
-                           vt_string(frame, "function"),
+                           vt_string(frame, KEY_function),
                            file,
                            vt_basename(file),
-                           vt_flag(frame, "python") ? dotted(file) : NULL,
-                           vt_string(frame, "module"),
-                           vt_string(frame, "library")};
+                           vt_flag(frame, KEY_python) ? dotted(file) : NULL,
+                           vt_string(frame, KEY_module),
+                           vt_string(frame, KEY_library)};
     const char *inside = vt_format("%s[./:]*", glob);
     bool found = false;
     for (size_t i = 0; i < VT_COUNT(texts) && !found; i++)
@@ -72,8 +72,8 @@ bool vt_frame_is_mine(const json_t *frame) {
 }
 
 static bool matches_in(const char *glob, const json_t *report) {
-    VT_EACH(process, report, "processes")
-        VT_EACH(frame, process, "frames")
+    VT_EACH(process, report, KEY_processes)
+        VT_EACH(frame, process, KEY_frames)
             if (matches(glob, frame))
                 return true;
     return false;
@@ -98,9 +98,9 @@ const char *vt_frame_compiler(const json_t *frame) {
         {"jax/_src/pjit.py", "jit"},
         {"tensorflow/python/eager/polymorphic_function/", "tf.function"},
     };
-    const char *file = vt_or(vt_string(frame, "file"), ""), *name = vt_basename(file);
+    const char *file = vt_or(vt_string(frame, KEY_file), ""), *name = vt_basename(file);
     /* PyTorch also enters eval_frame.py to keep its compiler out, as optimizers do. */
-    if (!vt_flag(frame, "python") || vt_is(frame, "function", "_fn"))
+    if (!vt_flag(frame, KEY_python) || vt_is(frame, KEY_function, "_fn"))
         return NULL;
     for (size_t i = 0; i < VT_COUNT(compilers); i++)
         if (vt_starts(file, compilers[i].path))
@@ -111,18 +111,18 @@ const char *vt_frame_compiler(const json_t *frame) {
 }
 
 const char *vt_frame_binding(const json_t *frame) {
-    const char *file = vt_string(frame, "file");
-    if (vt_is(frame, "library", "cuda.core") || vt_starts(file, "cuda/core/"))
+    const char *file = vt_string(frame, KEY_file);
+    if (vt_is(frame, KEY_library, "cuda.core") || vt_starts(file, "cuda/core/"))
         return "cuda.core";
-    return vt_is(frame, "library", "PyCUDA") || vt_starts(file, "pycuda/") ? "PyCUDA" : NULL;
+    return vt_is(frame, KEY_library, "PyCUDA") || vt_starts(file, "pycuda/") ? "PyCUDA" : NULL;
 }
 
 /* The libraries that frames/origin.c knows have a title, such as "PyTorch" or "cuBLAS". Any other
  * is called after its folder or its file. */
 static bool is_framework(const json_t *frame) {
-    const char *library = vt_string(frame, "library");
-    if (vt_flag(frame, "python"))
-        return !vt_starts(vt_string(frame, "file"), library) || vt_equal(library, "keras");
+    const char *library = vt_string(frame, KEY_library);
+    if (vt_flag(frame, KEY_python))
+        return !vt_starts(vt_string(frame, KEY_file), library) || vt_equal(library, "keras");
     return strpbrk(library, "ABCDEFGHIJKLMNOPQRSTUVWXYZ.") && !vt_starts(library, "lib");
 }
 
@@ -130,7 +130,7 @@ static bool is_framework(const json_t *frame) {
  * writes. */
 static bool is_language_runtime(const json_t *frame) {
     static const char *const prefixes[] = {"core::", "alloc::", "std::", "runtime.", "__rust_"};
-    const char *name = vt_string(frame, "name");
+    const char *name = vt_string(frame, KEY_name);
     for (size_t i = 0; name && i < VT_COUNT(prefixes); i++)
         if (vt_starts(name + (*name == '<'), prefixes[i]))
             return true;
@@ -140,19 +140,20 @@ static bool is_language_runtime(const json_t *frame) {
 enum vt_frame_role vt_frame_role(const json_t *frame) {
     if (vt_frame_is_mine(frame))
         return VT_ROLE_OWN;
-    if (vt_frame_compiler(frame) || vt_is(frame, "library", "system") || is_language_runtime(frame))
+    if (vt_frame_compiler(frame) || vt_is(frame, KEY_library, "system") ||
+        is_language_runtime(frame))
         return VT_ROLE_HIDDEN;
-    if (!vt_known(frame, "library"))
+    if (!vt_known(frame, KEY_library))
         return VT_ROLE_OWN;
     if (is_framework(frame))
-        return vt_flag(frame, "python") ? VT_ROLE_FRAMEWORK : VT_ROLE_HIDDEN;
-    return vt_known(frame, "function") ? VT_ROLE_PACKAGE : VT_ROLE_HIDDEN;
+        return vt_flag(frame, KEY_python) ? VT_ROLE_FRAMEWORK : VT_ROLE_HIDDEN;
+    return vt_known(frame, KEY_function) ? VT_ROLE_PACKAGE : VT_ROLE_HIDDEN;
 }
 
 bool vt_frame_is_decoration(const json_t *frame) {
-    const char *function = vt_or(vt_string(frame, "function"), "");
-    const char *file = vt_or(vt_string(frame, "file"), "<");
-    if (!vt_flag(frame, "python"))
+    const char *function = vt_or(vt_string(frame, KEY_function), "");
+    const char *file = vt_or(vt_string(frame, KEY_file), "<");
+    if (!vt_flag(frame, KEY_python))
         return false;
     return *file == '<' || vt_contains(file, "/traceback_util") ||
            vt_ends(file, "/nn/modules/container.py") || vt_contains(function, "wrap") ||

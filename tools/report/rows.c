@@ -21,13 +21,13 @@ struct vt_group *vt_gpu_groups(const json_t *report, int ordinal) {
         struct vt_group group;
         UT_hash_handle hh;
     } *table = NULL, *gpu;
-    VT_EACH(process, report, "processes") {
-        VT_EACH(device, process, "devices") {
-            if (ordinal >= 0 && vt_int(device, "ordinal") != ordinal)
+    VT_EACH(process, report, KEY_processes) {
+        VT_EACH(device, process, KEY_devices) {
+            if (ordinal >= 0 && vt_int(device, KEY_ordinal) != ordinal)
                 continue;
-            const char *id = vt_string(device, "id");
+            const char *id = vt_string(device, KEY_id);
             if (!id)
-                id = vt_format("ordinal %lld", (long long)vt_int(device, "ordinal"));
+                id = vt_format("ordinal %lld", (long long)vt_int(device, KEY_ordinal));
             HASH_FIND_STR(table, id, gpu);
             if (!gpu) {
                 gpu = vt_keep(sizeof *gpu);
@@ -43,14 +43,14 @@ struct vt_group *vt_gpu_groups(const json_t *report, int ordinal) {
 
 struct vt_group *vt_host_group(const json_t *report) {
     struct vt_group *group = vt_keep(sizeof *group);
-    VT_EACH(process, report, "processes")
+    VT_EACH(process, report, KEY_processes)
         join(group, process, NULL);
     return group;
 }
 
 static const json_t *figures_of(const struct vt_member *member, const char *instant) {
     return json_object_get(
-        member->device ? member->device : json_object_get(member->process, "host"), instant);
+        member->device ? member->device : json_object_get(member->process, KEY_host), instant);
 }
 
 double vt_group_figure(const struct vt_group *group, const char *instant, const char *kind) {
@@ -77,7 +77,7 @@ struct entry {
 };
 
 static const char *owner_of(const json_t *process, const json_t *site, enum vt_by by) {
-    const char *library = by == VT_BY_OWNER ? vt_string(site, "library") : NULL;
+    const char *library = by == VT_BY_OWNER ? vt_string(site, KEY_library) : NULL;
     return library ? library : vt_shown_owner(process, site);
 }
 
@@ -88,7 +88,7 @@ const char *vt_trait_of(const json_t *site, enum vt_by by) {
     /* The layer that happened to need a pool's segment is not to blame for it. */
     if (by > VT_BY_LABEL && vt_pool_name(site))
         return NULL;
-    if (by == VT_BY_LAYER && !vt_known(site, "layer") && vt_is(site, "pass", "optimizer"))
+    if (by == VT_BY_LAYER && !vt_known(site, KEY_layer) && vt_is(site, KEY_pass, "optimizer"))
         return "(the optimizer)";
     return by > VT_BY_ALLOCATOR ? vt_string(site, vt_by_name(by)) : NULL;
 }
@@ -96,7 +96,7 @@ const char *vt_trait_of(const json_t *site, enum vt_by by) {
 bool vt_has_trait(const struct vt_group *group, unsigned kinds, enum vt_by by) {
     const struct vt_member *member;
     DL_FOREACH(group->members, member)
-        VT_EACH(site, member->process, "sites")
+        VT_EACH(site, member->process, KEY_sites)
             if (vt_is_on(site, member->device) && (kinds & VT_KIND_BIT(vt_kind_of(site))) &&
                 vt_trait_of(site, by))
                 return true;
@@ -112,13 +112,13 @@ const char *vt_by_name(enum vt_by by) {
 
 const char *vt_row_key(const json_t *process, const json_t *site, enum vt_by by) {
     if (by == VT_BY_KIND || by == VT_BY_OWNER)
-        return by == VT_BY_KIND ? vt_string(site, "kind") : owner_of(process, site, by);
+        return by == VT_BY_KIND ? vt_string(site, KEY_kind) : owner_of(process, site, by);
     if (by != VT_BY_SITE)
-        return vt_format("%s\n%s", vt_string(site, "kind"), vt_or(vt_trait_of(site, by), ""));
+        return vt_format("%s\n%s", vt_string(site, KEY_kind), vt_or(vt_trait_of(site, by), ""));
     struct vt_naming naming = vt_naming_of(process, site);
     naming.callee = naming.compiled && naming.caller ? NULL : naming.callee;
     const char *owner = vt_pool_name(site) ? "" : owner_of(process, site, by);
-    return vt_format("%s\n%s\n%s\n%s\n%s", vt_string(site, "kind"), owner,
+    return vt_format("%s\n%s\n%s\n%s\n%s", vt_string(site, KEY_kind), owner,
                      vt_naming_text(naming, naming.operator, 4096), vt_or(naming.caller, ""),
                      vt_frame_line(naming.frame));
 }
@@ -131,16 +131,16 @@ static void add(struct entry *entry, const json_t *process, const json_t *site, 
     struct vt_part *part = vt_keep(sizeof *part);
     *part = (struct vt_part){process, site, bytes, row->parts};
     row->parts = part;
-    if (!vt_is(site, "kind", row->kind))
+    if (!vt_is(site, KEY_kind, row->kind))
         row->kind = NULL;
     if (!vt_equal(owner_of(process, site, by), row->owner))
         row->owner = NULL;
     row->bytes += bytes;
-    row->total += vt_real(site, "total");
-    row->calls += vt_int(site, "calls");
+    row->total += vt_real(site, KEY_total);
+    row->calls += vt_int(site, KEY_calls);
     row->processes += entry->last_process != process;
     entry->last_process = process;
-    row->estimate |= vt_flag(site, "estimate");
+    row->estimate |= vt_flag(site, KEY_estimate);
     if (!row->site || bytes > row->largest) {
         row->process = process;
         row->site = site;
@@ -162,7 +162,7 @@ static struct vt_rows gather(const struct vt_group *group, unsigned kinds, vt_me
     struct entry *table = NULL, *entry, *next;
     const struct vt_member *member;
     DL_FOREACH(group->members, member) {
-        VT_EACH(site, member->process, "sites") {
+        VT_EACH(site, member->process, KEY_sites) {
             if (!vt_is_on(site, member->device) || !(kinds & VT_KIND_BIT(vt_kind_of(site))))
                 continue;
             double bytes = measure(member->process, site, context);
@@ -172,7 +172,7 @@ static struct vt_rows gather(const struct vt_group *group, unsigned kinds, vt_me
             HASH_FIND_STR(table, key, entry);
             if (!entry) {
                 entry = vt_keep(sizeof *entry);
-                entry->row = (struct vt_row){.kind = vt_string(site, "kind"),
+                entry->row = (struct vt_row){.kind = vt_string(site, KEY_kind),
                                              .owner = owner_of(member->process, site, by),
                                              .name = vt_trait_of(site, by)};
                 entry->order = HASH_COUNT(table);

@@ -22,33 +22,33 @@ static void add_pairs(json_t *set, json_t *pairs, const char *between) {
 }
 
 static void collect(json_t *set, const json_t *process, enum vt_setup fact) {
-    long long cuda = vt_int(process, "driver_version");
+    long long cuda = vt_int(process, KEY_driver_version);
     switch (fact) {
     case VT_SETUP_GPU:
     case VT_SETUP_METER:
-        VT_EACH(device, process, "devices")
-            add(set, vt_string(device, fact == VT_SETUP_GPU ? "name" : "meter"));
+        VT_EACH(device, process, KEY_devices)
+            add(set, vt_string(device, fact == VT_SETUP_GPU ? KEY_name : KEY_meter));
         break;
     case VT_SETUP_DRIVER:
-        add(set, vt_string(process, "driver"));
+        add(set, vt_string(process, KEY_driver));
         break;
     case VT_SETUP_CUDA:
         add(set, cuda ? vt_format("%lld.%lld", cuda / 1000, cuda % 1000 / 10) : NULL);
         break;
     case VT_SETUP_LOADING:
-        add(set, vt_string(process, "module_loading"));
+        add(set, vt_string(process, KEY_module_loading));
         break;
     case VT_SETUP_LIBRARIES:
-        add_pairs(set, json_object_get(process, "libraries"), " ");
+        add_pairs(set, json_object_get(process, KEY_libraries), " ");
         break;
     default:
-        add_pairs(set, json_object_get(process, "settings"), "=");
+        add_pairs(set, json_object_get(process, KEY_settings), "=");
     }
 }
 
 const char *vt_setup(const json_t *report, enum vt_setup fact) {
     json_t *set = json_object();
-    VT_EACH(process, report, "processes")
+    VT_EACH(process, report, KEY_processes)
         collect(set, process, fact);
     const char *text = NULL, **values = vt_sorted_keys(set);
     for (int i = 0; values[i] && i <= MOST_VALUES; i++)

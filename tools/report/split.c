@@ -23,7 +23,7 @@ static struct decided {
 
 const json_t *vt_split_frame(const json_t *process, const struct vt_split *split, int position) {
     const json_t *index = json_array_get(split->stack, (size_t)position);
-    return index ? json_array_get(json_object_get(process, "frames"),
+    return index ? json_array_get(json_object_get(process, KEY_frames),
                                   (size_t)json_integer_value(index))
                  : NULL;
 }
@@ -48,18 +48,19 @@ static struct vt_frame_facts *first_with(struct first **table, uint64_t digest,
 
 /* The instances of one template are one function. Without a symbol, each address is one. */
 static struct vt_frame_facts *study_frames(const json_t *process) {
-    struct vt_frame_facts *all = vt_checked(calloc(vt_length(process, "frames") + 1, sizeof *all));
+    struct vt_frame_facts *all =
+        vt_checked(calloc(vt_length(process, KEY_frames) + 1, sizeof *all));
     struct first *functions = NULL, *lines = NULL;
-    VT_EACH(frame, process, "frames") {
+    VT_EACH(frame, process, KEY_frames) {
         struct vt_frame_facts *facts = &all[frame_index];
         *facts = (struct vt_frame_facts){.json = frame,
                                          .role = vt_frame_role(frame),
                                          .skipped = vt_frame_is_skipped(frame),
                                          .mine = vt_frame_is_mine(frame)};
-        const char *name =
-            facts->role == VT_ROLE_HIDDEN ? vt_string(frame, "function") : vt_readable_frame(frame);
-        uint64_t function = vt_digest(vt_digest(VT_DIGEST_START, name), vt_string(frame, "file"));
-        int64_t line = vt_int(frame, vt_known(frame, "line") ? "line" : "offset");
+        const char *name = facts->role == VT_ROLE_HIDDEN ? vt_string(frame, KEY_function)
+                                                         : vt_readable_frame(frame);
+        uint64_t function = vt_digest(vt_digest(VT_DIGEST_START, name), vt_string(frame, KEY_file));
+        int64_t line = vt_int(frame, vt_known(frame, KEY_line) ? KEY_line : KEY_offset);
         facts->function = first_with(&functions, function, facts);
         facts->line = first_with(&lines, function + (uint64_t)line, facts);
     }
@@ -74,7 +75,7 @@ static int best_frame(const struct vt_splitting *splitting, const struct vt_spli
     enum vt_frame_role most = VT_ROLE_HIDDEN;
     const struct vt_frame_facts *facts;
     for (int i = 0; (facts = vt_facts_at(splitting, split, i)); i++) {
-        bool has_file = *vt_or(vt_string(facts->json, "file"), "<") != '<';
+        bool has_file = *vt_or(vt_string(facts->json, KEY_file), "<") != '<';
         enum vt_frame_role role = has_file ? facts->role : VT_MIN(facts->role, VT_ROLE_FRAMEWORK);
         if (role > most) {
             most = role;
@@ -85,7 +86,7 @@ static int best_frame(const struct vt_splitting *splitting, const struct vt_spli
 }
 
 static int stored_headline(const struct vt_split *split) {
-    const json_t *headline = json_object_get(split->item, "headline");
+    const json_t *headline = json_object_get(split->item, KEY_headline);
     for (size_t i = 0; i < json_array_size(split->stack); i++)
         if (!headline || json_equal(headline, json_array_get(split->stack, i)))
             return (int)i;
@@ -98,16 +99,16 @@ static int stored_headline(const struct vt_split *split) {
 static bool launches(const struct vt_splitting *splitting, const struct vt_split *split, int at) {
     const struct vt_frame_facts *facts = vt_facts_at(splitting, split, at);
     const char *kernel =
-        at ? vt_stub_kernel(vt_string(vt_facts_at(splitting, split, at - 1)->json, "function"))
+        at ? vt_stub_kernel(vt_string(vt_facts_at(splitting, split, at - 1)->json, KEY_function))
            : NULL;
     return kernel && facts->role == VT_ROLE_OWN &&
            !vt_equal(vt_unqualified(kernel), vt_unqualified(vt_readable_frame(facts->json)));
 }
 
 static struct vt_split start(const struct vt_splitting *splitting, const json_t *item) {
-    bool forward = vt_length(item, "forward");
+    bool forward = vt_length(item, KEY_forward);
     struct vt_split split = {.item = item,
-                             .stack = json_object_get(item, forward ? "forward" : "stack"),
+                             .stack = json_object_get(item, forward ? KEY_forward : KEY_stack),
                              .moved = forward,
                              .inner = -1};
     split.at = forward ? best_frame(splitting, &split) : stored_headline(&split);
@@ -123,8 +124,8 @@ static struct vt_split start(const struct vt_splitting *splitting, const json_t 
 }
 
 static double most_held(const json_t *site) {
-    static const char *const instants[] = {"at_peak", "at_max", "current", "at_last_oom",
-                                           "at_time"};
+    static const char *const instants[] = {KEY_at_peak, KEY_at_max, KEY_current, KEY_at_last_oom,
+                                           KEY_at_time};
     double most = 0;
     for (size_t i = 0; i < VT_COUNT(instants); i++)
         most = VT_MAX(most, vt_real(site, instants[i]));
@@ -136,8 +137,8 @@ static void weigh(const struct vt_splitting *splitting) {
     for (size_t i = 0; i < splitting->count; i++) {
         struct vt_split *split = splitting->splits[i];
         split->weight = most_held(split->item);
-        split->key = vt_digest(VT_DIGEST_START, vt_string(split->item, "kind")) +
-                     (vt_known(split->item, "device") ? vt_int(split->item, "device") + 1 : 0);
+        split->key = vt_digest(VT_DIGEST_START, vt_string(split->item, KEY_kind)) +
+                     (vt_known(split->item, KEY_device) ? vt_int(split->item, KEY_device) + 1 : 0);
     }
     struct vt_run rest = vt_sort_run((struct vt_run){splitting->splits, splitting->count, 0});
     for (struct vt_run run; (run = vt_next_run(&rest)).count;)
@@ -154,20 +155,20 @@ static void add_item(struct decided *decided, const json_t *item) {
 }
 
 static size_t item_count(const json_t *process) {
-    return vt_length(process, "sites") + vt_length(process, "failures");
+    return vt_length(process, KEY_sites) + vt_length(process, KEY_failures);
 }
 
 static struct decided *decide(const json_t *process) {
     struct vt_kept mark = vt_keep_mark();
     struct decided *decided = vt_checked(calloc(1, sizeof *decided));
     decided->process = json_incref((json_t *)process);
-    decided->frame_count = vt_length(process, "frames");
+    decided->frame_count = vt_length(process, KEY_frames);
     decided->entries = vt_checked(calloc(item_count(process) + 1, sizeof *decided->entries));
     decided->splitting.splits = vt_checked(calloc(item_count(process) + 1, sizeof(void *)));
     decided->splitting.frames = study_frames(process);
-    VT_EACH(site, process, "sites")
+    VT_EACH(site, process, KEY_sites)
         add_item(decided, site);
-    VT_EACH(failure, process, "failures")
+    VT_EACH(failure, process, KEY_failures)
         add_item(decided, failure);
     weigh(&decided->splitting);
     vt_find_wrappers(&decided->splitting);
@@ -209,8 +210,8 @@ void vt_split_again(const json_t *process) {
 
 /* To change a site is to put a copy in its place, and the copy stays in the same row. */
 static struct entry *follow_copies(struct decided *decided, const json_t *wanted) {
-    const json_t *sites = json_object_get(decided->process, "sites");
-    const json_t *failures = json_object_get(decided->process, "failures");
+    const json_t *sites = json_object_get(decided->process, KEY_sites);
+    const json_t *failures = json_object_get(decided->process, KEY_failures);
     struct entry *found = NULL;
     for (size_t i = 0, count = json_array_size(sites); i < decided->splitting.count; i++) {
         struct entry *entry = &decided->entries[i];
@@ -221,7 +222,7 @@ static struct entry *follow_copies(struct decided *decided, const json_t *wanted
         json_decref((json_t *)entry->split.item);
         entry->split.item = json_incref(item);
         entry->split.stack =
-            json_object_get(item, vt_length(item, "forward") ? "forward" : "stack");
+            json_object_get(item, vt_length(item, KEY_forward) ? KEY_forward : KEY_stack);
         HASH_ADD_PTR(decided->by_item, split.item, entry);
         found = item == wanted ? entry : found;
     }
@@ -234,7 +235,7 @@ struct vt_split vt_split_of(const json_t *process, const json_t *item) {
     struct decided *decided;
     HASH_FIND_PTR(decisions, &process, decided);
     if (!decided || decided->splitting.count != item_count(process) ||
-        decided->frame_count != vt_length(process, "frames")) {
+        decided->frame_count != vt_length(process, KEY_frames)) {
         vt_split_again(process);
         forget_unused();
         decided = decide(process);

@@ -1,28 +1,29 @@
 #include "report/timeline.h"
 
 const json_t *vt_track(const json_t *process, const json_t *device, const char *figure) {
-    VT_EACH(track, vt_timeline(process), "tracks")
-        if (vt_is_on(track, device) && vt_is(track, "figure", figure) &&
-            vt_length(track, "time_us"))
+    VT_EACH(track, vt_timeline(process), KEY_tracks)
+        if (vt_is_on(track, device) && vt_is(track, KEY_figure, figure) &&
+            vt_length(track, KEY_time_us))
             return track;
     return NULL;
 }
 
 struct vt_mark_entry vt_mark_at(const json_t *process, const char *list, const json_t *row,
                                 size_t index) {
-    int64_t start = vt_cell(row, "start_us", index);
-    return (struct vt_mark_entry){.start = start,
-                                  .end = start + vt_cell(row, "duration_us", index),
-                                  .count = vt_cell(row, "count", index),
-                                  .others = vt_cell(row, "others", index),
-                                  .subject = json_array_get(json_object_get(process, list),
-                                                            (size_t)vt_cell(row, "index", index))};
+    int64_t start = vt_cell(row, KEY_start_us, index);
+    return (struct vt_mark_entry){
+        .start = start,
+        .end = start + vt_cell(row, KEY_duration_us, index),
+        .count = vt_cell(row, KEY_count, index),
+        .others = vt_cell(row, KEY_others, index),
+        .subject =
+            json_array_get(json_object_get(process, list), (size_t)vt_cell(row, KEY_index, index))};
 }
 
 const char *vt_mark_text(struct vt_mark_entry mark) {
-    const char *text = vt_string(mark.subject, "name");
+    const char *text = vt_string(mark.subject, KEY_name);
     if (!text)
-        text = vt_format("%s failed", vt_or(vt_string(mark.subject, "api"), "?"));
+        text = vt_format("%s failed", vt_or(vt_string(mark.subject, KEY_api), "?"));
     if (mark.count > 1)
         text = vt_format("%s x%lld", text, (long long)mark.count);
     if (mark.others)

@@ -11,11 +11,11 @@ static inline int64_t vt_cell(const json_t *object, const char *key, size_t inde
 }
 
 static inline int64_t vt_track_low(const json_t *track, size_t index) {
-    return vt_cell(track, vt_known(track, "low") ? "low" : "high", index);
+    return vt_cell(track, vt_known(track, KEY_low) ? KEY_low : KEY_high, index);
 }
 
 static inline const json_t *vt_timeline(const json_t *process) {
-    return json_object_get(process, "timeline");
+    return json_object_get(process, KEY_timeline);
 }
 
 /* One figure of a device, or with NULL of the host. NULL if it never left 0. */

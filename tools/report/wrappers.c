@@ -40,10 +40,10 @@ static bool is_evidence(const struct vt_splitting *splitting, const struct vt_sp
     if (split->at < 0 || vt_pool_name(split->item))
         return false;
     if (kind == VT_FIGURES) /* a request that was refused */
-        return vt_is_oom(split->item) && vt_known(split->item, "bytes") &&
-               !vt_known(split->item, "for_pool");
+        return vt_is_oom(split->item) && vt_known(split->item, KEY_bytes) &&
+               !vt_known(split->item, KEY_for_pool);
     return vt_kind_asked(kind) || kind == VT_TENSORS || kind == VT_GRAPHS || kind == VT_OBJECTS ||
-           !vt_known(vt_facts_at(splitting, split, split->at)->json, "function");
+           !vt_known(vt_facts_at(splitting, split, split->at)->json, KEY_function);
 }
 
 static void count_lines(const struct vt_splitting *splitting, const struct vt_split *split) {
@@ -93,7 +93,7 @@ static int count_wrappers(const struct vt_splitting *splitting, struct vt_run ru
     for (size_t i = 0; i < run.count; i++) {
         run.splits[i]->cursor = run.splits[i]->at;
         direct &= !run.splits[i]->moved;
-        in_layer |= vt_known(run.splits[i]->item, "layer");
+        in_layer |= vt_known(run.splits[i]->item, KEY_layer);
     }
     if (only_says_allocate(name) || (vt_is_constructor(name) && function->lines == 1 && direct))
         return 1;
@@ -105,7 +105,7 @@ static int count_wrappers(const struct vt_splitting *splitting, struct vt_run ru
         if (callers.count > 1) {
             /* Two callers, of which one holds nothing, are often a warm-up and the real work. */
             bool telling = (direct && length == 1) || callers.count > 2 || callers.holding > 1 ||
-                           !vt_known(function->json, "function");
+                           !vt_known(function->json, KEY_function);
             bool narrow = callers.count > function->lines || vt_is_constructor(name);
             return telling && narrow ? length : 0;
         }

@@ -25,20 +25,20 @@ struct header {
 
 static void add_running(void *report, pid_t pid, const char *path) {
     (void)pid;
-    size_t count = vt_length(report, "processes");
+    size_t count = vt_length(report, KEY_processes);
     /* A program that has ended since it was found has taken its ledger with it. */
-    if (!access(path, F_OK) && vt_load(report, path) && vt_length(report, "processes") > count)
-        vt_mark_running(json_array_get(json_object_get(report, "processes"), count));
+    if (!access(path, F_OK) && vt_load(report, path) && vt_length(report, KEY_processes) > count)
+        vt_mark_running(json_array_get(json_object_get(report, KEY_processes), count));
 }
 
 /* A killed process leaves its ledger behind. Its last figures must not pass for present
  * ones, or a dashboard's sum would count a restarted server twice. */
 static void forget_the_present(json_t *process) {
-    json_object_del(json_object_get(process, "host"), "current");
-    VT_EACH(device, process, "devices")
-        json_object_del(device, "current");
-    VT_EACH(site, process, "sites")
-        json_object_del(site, "current");
+    json_object_del(json_object_get(process, KEY_host), KEY_current);
+    VT_EACH(device, process, KEY_devices)
+        json_object_del(device, KEY_current);
+    VT_EACH(site, process, KEY_sites)
+        json_object_del(site, KEY_current);
 }
 
 static json_t *read_report(const struct vt_reader *reader) {
@@ -51,8 +51,8 @@ static json_t *read_report(const struct vt_reader *reader) {
     else if (!access(reader->path, F_OK))
         (void)vt_load(report, reader->path);
     vt_diagnose_report(report);
-    VT_EACH(process, report, "processes")
-        if (!reader->replay && !vt_flag(process, "running"))
+    VT_EACH(process, report, KEY_processes)
+        if (!reader->replay && !vt_flag(process, KEY_running))
             forget_the_present(process);
     return report;
 }

@@ -30,21 +30,21 @@ static void line(struct drawing *drawing, enum vt_style style, const char *text)
 }
 
 static const json_t *device_of(struct vt_subject subject) {
-    VT_EACH(device, subject.watch->now, "devices")
-        if (vt_int(device, "ordinal") == subject.device)
+    VT_EACH(device, subject.watch->now, KEY_devices)
+        if (vt_int(device, KEY_ordinal) == subject.device)
             return device;
     return NULL;
 }
 
 static const json_t *figures_of(struct vt_subject subject) {
-    return subject.device == VT_HOST ? json_object_get(subject.watch->now, "host")
+    return subject.device == VT_HOST ? json_object_get(subject.watch->now, KEY_host)
                                      : device_of(subject);
 }
 
 static const char *main_figure(struct vt_subject subject) {
     if (subject.device != VT_HOST)
         return "footprint";
-    return vt_figure(figures_of(subject), "max", "tensors") > 0 ? "tensors" : "pinned";
+    return vt_figure(figures_of(subject), KEY_max, KEY_tensors) > 0 ? "tensors" : "pinned";
 }
 
 static const char *state_of(const struct vt_watch *watch) {
@@ -73,8 +73,8 @@ static void draw_subjects(struct drawing *drawing) {
             subject.watch == drawing->watch && subject.device == drawing->top->shown.device;
         VT_ROW(&table, current ? "*" : " ", vt_process_name(subject.watch->now),
                vt_device_text(device_of(subject)),
-               vt_size(vt_figure(figures_of(subject), "current", main_figure(subject))),
-               vt_size(vt_figure(figures_of(subject), "max", main_figure(subject))),
+               vt_size(vt_figure(figures_of(subject), KEY_current, main_figure(subject))),
+               vt_size(vt_figure(figures_of(subject), KEY_max, main_figure(subject))),
                state_of(subject.watch));
         vt_table_style(&table, -1, current ? VT_BOLD : VT_PLAIN);
     }
@@ -106,16 +106,17 @@ static void draw_kinds(struct drawing *drawing, const json_t *current) {
 
 /* The rows of a pool are its blocks, and the footprint's list has the pool as one row. */
 static void draw_pools(struct drawing *drawing) {
-    VT_EACH(allocator, drawing->device, "allocators") {
-        const struct vt_allocator_row *words = vt_allocator_row(vt_string(allocator, "name"));
+    VT_EACH(allocator, drawing->device, KEY_allocators) {
+        const struct vt_allocator_row *words = vt_allocator_row(vt_string(allocator, KEY_name));
         const char *text = vt_format("%s:", words->title);
-        if (vt_known(allocator, "reserved_now"))
-            text = vt_format("%s %s reserved,", text, vt_size(vt_real(allocator, "reserved_now")));
-        if (vt_known(allocator, "current"))
+        if (vt_known(allocator, KEY_reserved_now))
+            text =
+                vt_format("%s %s reserved,", text, vt_size(vt_real(allocator, KEY_reserved_now)));
+        if (vt_known(allocator, KEY_current))
             line(drawing, VT_PLAIN,
                  vt_format("%s %s of %s, at most %s%s", text,
-                           vt_size(vt_real(allocator, "current")), words->blocks,
-                           vt_size(vt_real(allocator, "peak")),
+                           vt_size(vt_real(allocator, KEY_current)), words->blocks,
+                           vt_size(vt_real(allocator, KEY_peak)),
                            drawing->top->tensors  ? ""
                            : drawing->interactive ? " (t lists them)"
                                                   : " (--tensors lists them)"));
@@ -150,21 +151,21 @@ static void draw_growth(struct drawing *drawing) {
 static void draw_head(struct drawing *drawing) {
     struct vt_subject subject = drawing->top->shown;
     const json_t *figures = figures_of(subject);
-    const char *name = vt_string(drawing->device, "name"), *figure = main_figure(subject);
+    const char *name = vt_string(drawing->device, KEY_name), *figure = main_figure(subject);
     line(drawing, VT_PLAIN,
          vt_format("%s: %s; %s%s%s", vt_process_name(drawing->watch->now), state_of(drawing->watch),
                    vt_device_text(drawing->device), name ? ", " : "", vt_or(name, "")));
-    const char *how =
-        vt_is(figures, "meter", "process") ? "as nvidia-smi counts this process" : "of known kinds";
+    const char *how = vt_is(figures, KEY_meter, "process") ? "as nvidia-smi counts this process"
+                                                           : "of known kinds";
     line(drawing, VT_BOLD,
          vt_format("%s %s, peak %s%s, %s", drawing->watch->pid ? "now" : "last",
-                   vt_size(vt_figure(figures, "current", figure)),
-                   vt_flag(figures, "peak_is_bound") ? "at least " : "",
-                   vt_size(vt_figure(figures, "max", figure)),
+                   vt_size(vt_figure(figures, KEY_current, figure)),
+                   vt_flag(figures, KEY_peak_is_bound) ? "at least " : "",
+                   vt_size(vt_figure(figures, KEY_max, figure)),
                    drawing->device               ? how
                    : vt_equal(figure, "tensors") ? "of tensors"
                                                  : "pinned"));
-    draw_kinds(drawing, json_object_get(figures, "current"));
+    draw_kinds(drawing, json_object_get(figures, KEY_current));
     draw_pools(drawing);
     draw_growth(drawing);
 
@@ -273,8 +274,8 @@ static void draw_stack(struct drawing *drawing) {
                    (unsigned long long)row->calls, vt_plural((int64_t)row->calls),
                    vt_place_text(process, row->site)));
     line(drawing, VT_DIM,
-         vt_length(row->site, "stack") ? "its largest stack, innermost frame first:"
-                                       : "it has no stack");
+         vt_length(row->site, KEY_stack) ? "its largest stack, innermost frame first:"
+                                         : "it has no stack");
     struct vt_table table = {.alignment = ""};
     vt_add_stack(&table, process, row->site);
     vt_table_print(drawing->out, &table);
@@ -282,7 +283,7 @@ static void draw_stack(struct drawing *drawing) {
 
 void vt_top_draw(FILE *out, struct vt_top *top, int height, bool interactive) {
     struct vt_subject subject = top->shown;
-    bool tensors = top->tensors && vt_figure(figures_of(subject), "max", "tensors") > 0;
+    bool tensors = top->tensors && vt_figure(figures_of(subject), KEY_max, KEY_tensors) > 0;
     struct drawing drawing = {out,
                               top,
                               subject.watch,

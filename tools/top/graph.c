@@ -14,9 +14,9 @@ static double duration_of(const struct vt_watch *watch, const json_t *timeline) 
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     double age =
-        (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3 - vt_real(timeline, "start_us");
+        (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3 - vt_real(timeline, KEY_start_us);
     age -= (vt_seconds() - watch->read_at) * 1e6;
-    return VT_MAX(VT_MAX(vt_real(timeline, "duration_us"), 1), watch->pid ? age : 0);
+    return VT_MAX(VT_MAX(vt_real(timeline, KEY_duration_us), 1), watch->pid ? age : 0);
 }
 
 static const char *glyph(double eighths) {

@@ -52,10 +52,11 @@ static bool look(struct vt_top *top) {
 
 /* The host is a subject where it holds anything, or where there is no other. */
 static size_t subject_count(const struct vt_watch *watch) {
-    const json_t *host = json_object_get(watch->now, "host");
-    size_t count = vt_length(watch->now, "devices");
+    const json_t *host = json_object_get(watch->now, KEY_host);
+    size_t count = vt_length(watch->now, KEY_devices);
     return count +
-           (!count || vt_figure(host, "max", "tensors") + vt_figure(host, "max", "pinned") > 0);
+           (!count ||
+            vt_figure(host, KEY_max, KEY_tensors) + vt_figure(host, KEY_max, KEY_pinned) > 0);
 }
 
 static struct vt_subject subject_at(const struct vt_top *top, size_t index) {
@@ -63,8 +64,8 @@ static struct vt_subject subject_at(const struct vt_top *top, size_t index) {
     for (; watch && index >= subject_count(watch); watch = watch->next)
         index -= subject_count(watch);
     const json_t *device =
-        watch ? json_array_get(json_object_get(watch->now, "devices"), index) : NULL;
-    return (struct vt_subject){watch, device ? (int)vt_int(device, "ordinal") : VT_HOST};
+        watch ? json_array_get(json_object_get(watch->now, KEY_devices), index) : NULL;
+    return (struct vt_subject){watch, device ? (int)vt_int(device, KEY_ordinal) : VT_HOST};
 }
 
 int vt_top_count(const struct vt_top *top) {

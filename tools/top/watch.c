@@ -102,20 +102,20 @@ bool vt_watch_read(struct vt_watch *watch) {
 /* Returns whether there were new sites. */
 static bool name_sites(struct vt_watch *watch) {
     const json_t *process = watch->names.process;
-    size_t before = vt_length(process, "sites");
+    size_t before = vt_length(process, KEY_sites);
     for (size_t i = 0; i < watch->site_count; i++) {
         if (watch->sites[i].json || !vt_site_is_reported(record_of(watch, i)))
             continue;
         vt_convert_one_site(&watch->names, record_of(watch, i));
         watch->sites[i].json =
-            json_array_get(json_object_get(process, "sites"), vt_length(process, "sites") - 1);
+            json_array_get(json_object_get(process, KEY_sites), vt_length(process, KEY_sites) - 1);
     }
-    return vt_length(process, "sites") > before;
+    return vt_length(process, KEY_sites) > before;
 }
 
 static struct vt_live_row *row_for(struct vt_watch *watch, const json_t *site) {
-    int device = vt_known(site, "device") ? (int)vt_int(site, "device") : VT_HOST;
-    const char *key = vt_format("%d %s %s", device, vt_string(site, "kind"),
+    int device = vt_known(site, KEY_device) ? (int)vt_int(site, KEY_device) : VT_HOST;
+    const char *key = vt_format("%d %s %s", device, vt_string(site, KEY_kind),
                                 vt_row_key(watch->names.process, site, watch->by));
     struct vt_live_row *row;
     HASH_FIND_STR(watch->rows, key, row);
@@ -131,7 +131,7 @@ static struct vt_live_row *row_for(struct vt_watch *watch, const json_t *site) {
 static void make_rows(struct vt_watch *watch) {
     for (size_t i = 0; i < watch->site_count; i++)
         if (watch->sites[i].json)
-            vt_set(watch->sites[i].json, "current", json_integer(record_of(watch, i)->current));
+            vt_set(watch->sites[i].json, KEY_current, json_integer(record_of(watch, i)->current));
     vt_split_again(watch->names.process);
     for (size_t i = 0; i < watch->site_count; i++) {
         struct vt_kept mark = vt_keep_mark();

@@ -38,7 +38,7 @@ void vt_show_account(const struct vt_view *view, const struct vt_group *group, b
     const char *what = exact ? "nvidia-smi's peak" : "peak of known kinds";
     if (group->count > 1)
         what = exact ? "sum of nvidia-smi's peaks" : "sum of peaks of known kinds";
-    VT_ROW(&table, vt_size(vt_group_figure(group, "peak", "footprint")),
+    VT_ROW(&table, vt_size(vt_group_figure(group, KEY_peak, KEY_footprint)),
            vt_format("%s%s%s", what, vt_peak_is_bound(group) ? ", at least" : "",
                      pools->next ? "; the figures below are each at their own peak" : ""));
     DL_FOREACH(pools, pool)
@@ -70,7 +70,7 @@ static struct unit unit_for(double whole) {
 
 bool vt_show_categories(const struct vt_view *view, const struct vt_group *group) {
     json_t *categories = vt_categories(group), *size;
-    double whole = vt_group_figure(group, "max", "tensors");
+    double whole = vt_group_figure(group, KEY_max, KEY_tensors);
     bool as_table = view->options.by == VT_BY_CATEGORY && json_object_size(categories);
     struct vt_table table = {.alignment = "rrl"};
     VT_ROW(&table, vt_blocks_word(group), "share",

@@ -31,8 +31,8 @@ static double leaked_once(const json_t *process, const json_t *site, const void 
 static double live_once(const json_t *process, const json_t *site, const void *unused) {
     (void)process, (void)unused;
     bool counts = vt_kind_asked(vt_kind_of(site)) && !vt_is_pool(site) && !vt_grown(site) &&
-                  !vt_flag(site, "suppressed");
-    return counts ? vt_real(site, "current") : 0;
+                  !vt_flag(site, KEY_suppressed);
+    return counts ? vt_real(site, KEY_current) : 0;
 }
 
 static struct vt_gain gain_of(const struct vt_row *row) {
@@ -52,13 +52,13 @@ static int members_with(const struct vt_group *group, const char *flag) {
 
 /* Processes that share a GPU fill it together. */
 static const char *when_full(const struct vt_group *group) {
-    double all = vt_group_figure(group, "peak", "footprint"), pace = 0;
+    double all = vt_group_figure(group, KEY_peak, KEY_footprint), pace = 0;
     const struct vt_member *member;
     DL_FOREACH(group->members, member) {
-        VT_EACH(failure, member->process, "failures")
-            if (vt_flag(failure, "fatal"))
+        VT_EACH(failure, member->process, KEY_failures)
+            if (vt_flag(failure, KEY_fatal))
                 return NULL; /* it is full already */
-        double own = vt_figure(member->device, "peak", "footprint");
+        double own = vt_figure(member->device, KEY_peak, KEY_footprint);
         double seconds = vt_seconds_until_full(member->process, member->device, all - own);
         pace += seconds < 0 ? 0 : 1 / VT_MAX(seconds, 1e-6);
     }
@@ -118,7 +118,7 @@ struct vt_growth_lines vt_growth_in_brief(const struct vt_group *group) {
 }
 
 void vt_show_leaked(const struct vt_view *view, const struct vt_group *group) {
-    int unfinished = group->count - members_with(group, "complete");
+    int unfinished = group->count - members_with(group, KEY_complete);
     struct vt_rows rows = vt_measured_rows(group, leaked, NULL, VT_BY_SITE);
     bool grows = vt_measured_rows(group, grown, NULL, VT_BY_KIND).count;
     const char *unknown = grows ? "other leaks are unknown" : "leaks are unknown";
@@ -129,7 +129,7 @@ void vt_show_leaked(const struct vt_view *view, const struct vt_group *group) {
                                           vt_ending_in_full(group->members->process), unknown));
     else if (unfinished)
         vt_paragraph(view->out, vt_format("%d of the processes %s, so %s.", unfinished,
-                                          members_with(group, "running") < unfinished
+                                          members_with(group, KEY_running) < unfinished
                                               ? "had not run their exit handlers"
                                           : unfinished == 1 ? "was still running"
                                                             : "were still running",
@@ -210,7 +210,7 @@ static void show_never_freed(const struct vt_view *view, const struct vt_group *
                      vt_format("Asked for and never freed: %s. Of that, %s does not grow:",
                                vt_size(all), vt_size(rows.bytes)));
     if (rows.count)
-        vt_show_rows(view, rows, "leaked", rows.bytes);
+        vt_show_rows(view, rows, KEY_leaked, rows.bytes);
 }
 
 void vt_show_leaks(const struct vt_view *view, const struct vt_group *group) {
@@ -219,8 +219,8 @@ void vt_show_leaks(const struct vt_view *view, const struct vt_group *group) {
     const struct vt_member *member;
     DL_FOREACH(group->members, member) {
         watched &= vt_growth_is_known(member->process);
-        VT_EACH(site, member->process, "sites")
-            ended &= vt_known(site, "leaked");
+        VT_EACH(site, member->process, KEY_sites)
+            ended &= vt_known(site, KEY_leaked);
     }
     if (growing.count)
         show_growth_table(view, group, growing);

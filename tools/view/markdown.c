@@ -37,7 +37,7 @@ static void write_text_block(FILE *out, const json_t *report, struct vt_text_opt
 void vt_write_markdown(FILE *out, const json_t *report, struct vt_text_options options) {
     fputs("### GPU memory, by vramtrack\n\n", out);
     write_text_block(out, report, options, SIZE_MAX);
-    if (!vt_length(report, "processes"))
+    if (!vt_length(report, KEY_processes))
         return;
     fputc('\n', out);
     write_setup(out, report);

@@ -9,7 +9,7 @@
 enum { HOLDERS = 5, NAMED = 2, HOLDER_WIDTH = 70, PIN_WIDTH = 52, LEAST_WIDTH = 24 };
 
 static const json_t *verdict_of(const json_t *failure) {
-    return json_object_get(failure, "verdict");
+    return json_object_get(failure, KEY_verdict);
 }
 
 static const char *amount(const json_t *object, const char *key) {
@@ -17,13 +17,13 @@ static const char *amount(const json_t *object, const char *key) {
 }
 
 const char *vt_request_text(const json_t *failure, const json_t *facts) {
-    const char *text = vt_string(failure, "api"), *allocator = vt_allocator_name(failure);
+    const char *text = vt_string(failure, KEY_api), *allocator = vt_allocator_name(failure);
     if (allocator)
         text = vt_format("a request to %s", vt_allocator_row(allocator)->title);
-    if (vt_known(facts, "bytes"))
-        text = vt_format("%s %s %s", text, allocator ? "for" : "of", amount(facts, "bytes"));
-    if (vt_known(failure, "device"))
-        text = vt_format("%s on GPU %lld", text, (long long)vt_int(failure, "device"));
+    if (vt_known(facts, KEY_bytes))
+        text = vt_format("%s %s %s", text, allocator ? "for" : "of", amount(facts, KEY_bytes));
+    if (vt_known(failure, KEY_device))
+        text = vt_format("%s on GPU %lld", text, (long long)vt_int(failure, KEY_device));
     return text;
 }
 
@@ -35,9 +35,9 @@ struct scene {
 
 static struct scene scene_of(const json_t *process, const json_t *failure) {
     const json_t *verdict = verdict_of(failure);
-    const char *instant = vt_flag(failure, "fatal") ? "last_oom" : "oom";
+    const char *instant = vt_flag(failure, KEY_fatal) ? KEY_last_oom : KEY_oom;
     return (struct scene){process, vt_device_of(process, failure), verdict,
-                          verdict ? vt_string(verdict, "instant") : instant};
+                          verdict ? vt_string(verdict, KEY_instant) : instant};
 }
 
 static struct vt_rows rows_by(const struct scene *scene, vt_measure *measure, const void *context) {
@@ -53,9 +53,9 @@ struct listed {
 
 static double listed_for(const json_t *process, const json_t *site, const void *context) {
     const struct listed *listed = context;
-    const json_t *sites = json_object_get(process, "sites");
+    const json_t *sites = json_object_get(process, KEY_sites);
     VT_EACH(entry, listed->verdict, listed->list)
-        if (json_array_get(sites, (size_t)vt_int(entry, "site")) == site)
+        if (json_array_get(sites, (size_t)vt_int(entry, KEY_site)) == site)
             return vt_real(entry, listed->key);
     return 0;
 }
@@ -69,11 +69,12 @@ static double sum_over(const struct vt_row *row, const struct listed *listed) {
 
 static bool is_seen_into(const struct scene *scene, const json_t *site) {
     const char *pool = vt_pool_name(site);
-    VT_EACH(entry, scene->verdict, "pools")
-        if (vt_is(entry, "name", pool))
+    VT_EACH(entry, scene->verdict, KEY_pools)
+        if (vt_is(entry, KEY_name, pool))
             return true;
-    bool unlisted = !pool || !vt_known(scene->verdict, "pools");
-    return unlisted && vt_is_pool(site) && vt_figure(scene->device, scene->instant, "tensors") > 0;
+    bool unlisted = !pool || !vt_known(scene->verdict, KEY_pools);
+    return unlisted && vt_is_pool(site) &&
+           vt_figure(scene->device, scene->instant, KEY_tensors) > 0;
 }
 
 /* A pool that we see into is shown as its blocks and its unused part, and not as its segments. */
@@ -82,14 +83,15 @@ static double held_by(const json_t *process, const json_t *site, const void *con
     enum vt_kind kind = vt_kind_of(site);
     if ((!vt_kind_in_sum(kind) && kind != VT_TENSORS) || is_seen_into(scene, site))
         return 0;
-    return vt_real(site, vt_equal(scene->instant, "oom") ? "at_oom" : "at_last_oom") -
-           listed_for(process, site, &(struct listed){scene->verdict, "held_over", "bytes"});
+    return vt_real(site, vt_equal(scene->instant, KEY_oom) ? KEY_at_oom : KEY_at_last_oom) -
+           listed_for(process, site, &(struct listed){scene->verdict, KEY_held_over, KEY_bytes});
 }
 
 /* With its line, in about `width` columns. */
 static const char *place_of(const struct vt_row *row, int width) {
     const char *line = vt_row_line(row);
-    const char *text = vt_row_text(row, VT_MAX(width - vt_width(vt_printable(line)) - 3, LEAST_WIDTH));
+    const char *text =
+        vt_row_text(row, VT_MAX(width - vt_width(vt_printable(line)) - 3, LEAST_WIDTH));
     return *line ? vt_format("%s (%s)", text, line) : text;
 }
 
@@ -125,21 +127,21 @@ static int largest_first(const void *left, const void *right) {
 static struct holders holders_in(const struct scene *scene) {
     struct vt_rows rows = rows_by(scene, held_by, scene);
     struct vt_rows left =
-        rows_by(scene, listed_for, &(struct listed){scene->verdict, "held_over", "bytes"});
-    size_t most = rows.count + left.count + vt_length(scene->verdict, "pools") + 1;
+        rows_by(scene, listed_for, &(struct listed){scene->verdict, KEY_held_over, KEY_bytes});
+    size_t most = rows.count + left.count + vt_length(scene->verdict, KEY_pools) + 1;
     struct holders holders = {vt_keep(most * sizeof *holders.at), 0};
     add_rows(&holders, rows, NULL);
     add_rows(&holders, left, ", left over");
-    double unused = vt_figure(scene->verdict, "sizes", "unused") -
-                    vt_figure(scene->device, scene->instant, "pool_cache");
-    VT_EACH(pool, scene->verdict, "pools") {
-        const struct vt_allocator_row *row = vt_allocator_row(vt_string(pool, "name"));
-        double bytes = VT_MIN(vt_real(pool, "unused"), unused);
+    double unused = vt_figure(scene->verdict, KEY_sizes, KEY_unused) -
+                    vt_figure(scene->device, scene->instant, KEY_pool_cache);
+    VT_EACH(pool, scene->verdict, KEY_pools) {
+        const struct vt_allocator_row *row = vt_allocator_row(vt_string(pool, KEY_name));
+        double bytes = VT_MIN(vt_real(pool, KEY_unused), unused);
         if (bytes > 0)
             holders.at[holders.count++] =
                 (struct holder){bytes, "unused", vt_format("in %s's %s", row->title, row->pool)};
     }
-    double unexplained = vt_figure(scene->device, scene->instant, "unexplained");
+    double unexplained = vt_figure(scene->device, scene->instant, KEY_unexplained);
     if (unexplained > 0)
         holders.at[holders.count++] = (struct holder){unexplained, "unexplained", ""};
     qsort(holders.at, holders.count, sizeof *holders.at, largest_first);
@@ -165,23 +167,23 @@ static void show_table(const struct vt_view *view, const struct scene *scene, do
 void vt_show_holders(const struct vt_view *view, const json_t *process, const json_t *failure) {
     struct scene scene = scene_of(process, failure);
     const json_t *held = json_object_get(scene.device, vt_or(scene.instant, "")),
-                 *sizes = json_object_get(scene.verdict, "sizes");
-    double footprint = vt_real(held, "footprint");
+                 *sizes = json_object_get(scene.verdict, KEY_sizes);
+    double footprint = vt_real(held, KEY_footprint);
     if (json_is_object(sizes))
-        footprint =
-            vt_real(scene.verdict, "total") - vt_real(sizes, "free") - vt_real(sizes, "others");
+        footprint = vt_real(scene.verdict, KEY_total) - vt_real(sizes, KEY_free) -
+                    vt_real(sizes, KEY_others);
     else if (held)
-        sizes = vt_flag(failure, "fatal") ? json_object_get(failure, "last") : failure;
+        sizes = vt_flag(failure, KEY_fatal) ? json_object_get(failure, KEY_last) : failure;
     else
         return;
-    const char *about = vt_is(scene.device, "meter", "process") ? "" : "about ";
+    const char *about = vt_is(scene.device, KEY_meter, "process") ? "" : "about ";
     vt_paragraph(
         view->out,
         vt_format("Of the GPU's %s, %s was free, other processes held %s%s%s, and this one %s%s%s",
-                  vt_known(scene.device, "total") ? amount(scene.device, "total") : "memory",
-                  amount(sizes, "free"), vt_known(sizes, "others") ? about : "",
-                  amount(sizes, "others"),
-                  vt_int(held, "managed") ? " (with this one's managed memory)" : "", about,
+                  vt_known(scene.device, KEY_total) ? amount(scene.device, KEY_total) : "memory",
+                  amount(sizes, KEY_free), vt_known(sizes, KEY_others) ? about : "",
+                  amount(sizes, KEY_others),
+                  vt_int(held, KEY_managed) ? " (with this one's managed memory)" : "", about,
                   vt_size(footprint), held && footprint > 0 ? ":" : "."));
     if (held)
         show_table(view, &scene, footprint);
@@ -189,7 +191,7 @@ void vt_show_holders(const struct vt_view *view, const json_t *process, const js
 
 static void show_pins(const struct vt_view *view, const struct scene *scene) {
     struct vt_rows rows =
-        rows_by(scene, listed_for, &(struct listed){scene->verdict, "pins", "unused"});
+        rows_by(scene, listed_for, &(struct listed){scene->verdict, KEY_pins, KEY_unused});
     if (!rows.count)
         return;
     vt_paragraph(view->out, "These lines' blocks lie between the free pieces, and pin them:");
@@ -197,10 +199,13 @@ static void show_pins(const struct vt_view *view, const struct scene *scene) {
     for (size_t i = 0; i < VT_MIN(rows.count, view->options.top ? view->top : NAMED + 1); i++) {
         const struct vt_row *row = rows.rows[i];
         int64_t blocks = (int64_t)VT_MIN(
-            sum_over(row, &(struct listed){scene->verdict, "pins", "blocks"}), 1e15);
-        VT_ROW(&table, "", vt_size(row->bytes),
-               vt_format("by %s in %lld block%s", vt_size(sum_over(row, &(struct listed){scene->verdict, "pins", "bytes"})), (long long)blocks, vt_plural(blocks)),
-               place_of(row, PIN_WIDTH));
+            sum_over(row, &(struct listed){scene->verdict, KEY_pins, KEY_blocks}), 1e15);
+        VT_ROW(
+            &table, "", vt_size(row->bytes),
+            vt_format("by %s in %lld block%s",
+                      vt_size(sum_over(row, &(struct listed){scene->verdict, KEY_pins, KEY_bytes})),
+                      (long long)blocks, vt_plural(blocks)),
+            place_of(row, PIN_WIDTH));
     }
     vt_table_print(view->out, &table);
 }
@@ -208,18 +213,18 @@ static void show_pins(const struct vt_view *view, const struct scene *scene) {
 static void show_held_over(const struct vt_view *view, const struct scene *scene) {
     double bytes = 0;
     const json_t *earlier = NULL;
-    VT_EACH(part, scene->verdict, "held_over") {
-        bytes += vt_real(part, "bytes");
+    VT_EACH(part, scene->verdict, KEY_held_over) {
+        bytes += vt_real(part, KEY_bytes);
         earlier = earlier
-                      ?: json_array_get(json_object_get(scene->process, "failures"),
-                                        (size_t)vt_int(part, "failure"));
+                      ?: json_array_get(json_object_get(scene->process, KEY_failures),
+                                        (size_t)vt_int(part, KEY_failure));
     }
     if (earlier)
         vt_paragraph(
             view->out,
             vt_format("%s is still held from an earlier attempt, whose failure was caught: "
                       "its request for %s at %s.",
-                      vt_size(bytes), amount(earlier, "bytes"),
+                      vt_size(bytes), amount(earlier, KEY_bytes),
                       vt_place_text(scene->process, earlier)));
 }
 
@@ -239,13 +244,13 @@ static void show_growth(const struct vt_view *view, const struct scene *scene) {
 }
 
 static void show_neighbours(const struct vt_view *view, const json_t *verdict) {
-    size_t count = vt_length(verdict, "neighbours"),
+    size_t count = vt_length(verdict, KEY_neighbours),
            most = view->options.top ? view->top : NAMED + 1;
     const char *text = "";
-    VT_EACH(other, verdict, "neighbours")
-        if (other_index < most && vt_string(other, "program"))
+    VT_EACH(other, verdict, KEY_neighbours)
+        if (other_index < most && vt_string(other, KEY_program))
             text = vt_format("%s%s%s with %s", text, *text ? ", " : "", vt_process_name(other),
-                             amount(other, "bytes"));
+                             amount(other, KEY_bytes));
     if (count)
         vt_paragraph(view->out,
                      vt_format("Of the others, this report has %s%s.", text,
@@ -253,18 +258,18 @@ static void show_neighbours(const struct vt_view *view, const json_t *verdict) {
 }
 
 static void show_verdict(const struct vt_view *view, const json_t *verdict) {
-    if (vt_string(verdict, "cause"))
+    if (vt_string(verdict, KEY_cause))
         vt_styled_paragraph(view->out, VT_BOLD,
                             vt_format("Verdict: %s. %s",
-                                      vt_is(verdict, "cause", "too_large")
+                                      vt_is(verdict, KEY_cause, "too_large")
                                           ? "too large"
-                                          : vt_string(verdict, "cause"),
-                                      vt_or(vt_string(verdict, "text"), "")));
+                                          : vt_string(verdict, KEY_cause),
+                                      vt_or(vt_string(verdict, KEY_text), "")));
 }
 
 static void show_remedy(const struct vt_view *view, const json_t *verdict) {
-    if (vt_string(verdict, "remedy"))
-        vt_paragraph(view->out, vt_string(verdict, "remedy"));
+    if (vt_string(verdict, KEY_remedy))
+        vt_paragraph(view->out, vt_string(verdict, KEY_remedy));
 }
 
 void vt_show_cause(const struct vt_view *view, const json_t *failure) {
@@ -274,9 +279,9 @@ void vt_show_cause(const struct vt_view *view, const json_t *failure) {
 
 void vt_show_oom(const struct vt_view *view, const json_t *process, const json_t *failure) {
     struct scene scene = scene_of(process, failure);
-    const json_t *facts = vt_known(scene.verdict, "bytes") ? scene.verdict
-                          : vt_known(failure, "last")      ? json_object_get(failure, "last")
-                                                           : failure;
+    const json_t *facts = vt_known(scene.verdict, KEY_bytes) ? scene.verdict
+                          : vt_known(failure, KEY_last)      ? json_object_get(failure, KEY_last)
+                                                             : failure;
     vt_paragraph(view->out, vt_format("Failed: %s, at %s.", vt_request_text(failure, facts),
                                       vt_place_text(process, failure)));
     struct vt_table stack = {.alignment = ""};
@@ -285,7 +290,7 @@ void vt_show_oom(const struct vt_view *view, const json_t *process, const json_t
     vt_table_print(view->out, &stack);
     show_verdict(view, scene.verdict);
     vt_show_holders(view, process, failure);
-    if (vt_is(scene.verdict, "cause", "fragmented") && vt_known(scene.verdict, "allocator"))
+    if (vt_is(scene.verdict, KEY_cause, "fragmented") && vt_known(scene.verdict, KEY_allocator))
         show_pins(view, &scene);
     show_neighbours(view, scene.verdict);
     show_held_over(view, &scene);

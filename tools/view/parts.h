@@ -18,7 +18,7 @@ struct vt_instant {
     const char *field, *heading;
     bool gains; /* the bytes are changes, and may be negative */
 };
-#define VT_AT_PEAK ((struct vt_instant){.field = "at_peak", .heading = "at peak"})
+#define VT_AT_PEAK ((struct vt_instant){.field = KEY_at_peak, .heading = "at peak"})
 
 /* tables.c: "12%", or "" if there is no whole. */
 const char *vt_share(double bytes, double whole);
@@ -68,8 +68,8 @@ void vt_show_gaps(const struct vt_view *view);
 
 /* Whether a failure, a site or a sentence is about the device that was asked for. */
 static inline bool vt_is_selected(const struct vt_view *view, const json_t *item) {
-    return view->options.device < 0 || !vt_known(item, "device") ||
-           vt_int(item, "device") == view->options.device;
+    return view->options.device < 0 || !vt_known(item, KEY_device) ||
+           vt_int(item, KEY_device) == view->options.device;
 }
 
 #define VT_ASKED_KINDS                                                                             \

@@ -23,14 +23,14 @@ static size_t gather_phases(const struct vt_group *group, struct phase_row **row
     size_t count = 0;
     const struct vt_member *member;
     DL_FOREACH(group->members, member)
-        count += vt_length(member->process, "phases");
+        count += vt_length(member->process, KEY_phases);
     *rows = vt_keep(count * sizeof **rows);
     count = 0;
     json_t *indexes = json_object();
     DL_FOREACH(group->members, member) {
-        VT_EACH(phase, member->process, "phases") {
-            VT_EACH(use, phase, "devices") {
-                const char *name = vt_string(phase, "name");
+        VT_EACH(phase, member->process, KEY_phases) {
+            VT_EACH(use, phase, KEY_devices) {
+                const char *name = vt_string(phase, KEY_name);
                 if (!vt_is_on(use, member->device))
                     continue;
                 if (!vt_known(indexes, name))
@@ -38,10 +38,10 @@ static size_t gather_phases(const struct vt_group *group, struct phase_row **row
                 struct phase_row *row = &(*rows)[vt_int(indexes, name)];
                 row->name = name;
                 row->order = (size_t)vt_int(indexes, name);
-                row->calls += vt_real(phase, "calls");
+                row->calls += vt_real(phase, KEY_calls);
                 for (int i = 0; i < 2; i++) {
-                    row->peak[i] += vt_figure(use, "peak", figures[i]);
-                    row->growth[i] += vt_figure(use, "growth", figures[i]);
+                    row->peak[i] += vt_figure(use, KEY_peak, figures[i]);
+                    row->growth[i] += vt_figure(use, KEY_growth, figures[i]);
                 }
             }
         }
@@ -54,7 +54,8 @@ static size_t gather_phases(const struct vt_group *group, struct phase_row **row
 void vt_show_phases(const struct vt_view *view, const struct vt_group *group) {
     struct phase_row *rows;
     size_t count = gather_phases(group, &rows);
-    bool on_gpu = group->members->device, tensors = vt_group_figure(group, "max", "tensors") > 0;
+    bool on_gpu = group->members->device,
+         tensors = vt_group_figure(group, KEY_max, KEY_tensors) > 0;
     if (!count || (!on_gpu && !tensors))
         return;
     struct vt_table table = {.alignment = "lrrrrr"};

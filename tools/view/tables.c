@@ -208,7 +208,7 @@ void vt_show_tensors(const struct vt_view *view, const struct vt_group *group,
         layout.owners |= !vt_equal(rows.rows[i]->owner, rows.rows[0]->owner);
     const char *blocks = vt_blocks_word(group);
     const char *title = column_title(by);
-    if (vt_equal(instant.field, "at_peak"))
+    if (vt_equal(instant.field, KEY_at_peak))
         title = vt_format("%s, at the %s' peak", title, blocks);
     VT_ROW(&layout.table, blocks, instant.gains ? "" : "share", "cumulative", "calls",
            layout.owners ? "who" : title, layout.owners ? title : NULL);

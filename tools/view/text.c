@@ -13,13 +13,13 @@ enum { SCREEN_ROWS = 10, GPUS_IN_FULL = 2, GPUS_IN_BRIEF = 15 };
 
 static const char *who(const struct vt_group *group) {
     const json_t *first = group->members->process;
-    const char *program = vt_shorten(vt_string(first, "program"), 40);
+    const char *program = vt_shorten(vt_string(first, KEY_program), 40);
     if (group->count == 1)
         return vt_process_name(first);
     bool alike = true;
     const struct vt_member *member;
     DL_FOREACH(group->members, member)
-        alike &= vt_is(member->process, "program", vt_string(first, "program"));
+        alike &= vt_is(member->process, KEY_program, vt_string(first, KEY_program));
     return vt_format("%d processes (%s%s)", group->count, program, alike ? "" : " and others");
 }
 
@@ -31,18 +31,19 @@ static const char *gpu_name(const struct vt_group *groups, const struct vt_group
     const struct vt_group *other;
     DL_FOREACH(groups, other)
         if (other != group &&
-            vt_int(other->members->device, "ordinal") == vt_int(device, "ordinal"))
-            id = vt_format(" (id %s)", vt_shorten(vt_or(vt_string(device, "id"), "unknown"), 11));
-    return vt_format("GPU %lld%s%s%s", (long long)vt_int(device, "ordinal"), id,
-                     vt_known(device, "name") ? ", " : "", vt_or(vt_string(device, "name"), ""));
+            vt_int(other->members->device, KEY_ordinal) == vt_int(device, KEY_ordinal))
+            id = vt_format(" (id %s)", vt_shorten(vt_or(vt_string(device, KEY_id), "unknown"), 11));
+    return vt_format("GPU %lld%s%s%s", (long long)vt_int(device, KEY_ordinal), id,
+                     vt_known(device, KEY_name) ? ", " : "",
+                     vt_or(vt_string(device, KEY_name), ""));
 }
 
 static const char *weakest_meter(const struct vt_group *group) {
     const char *meter = "process";
     const struct vt_member *member;
     DL_FOREACH(group->members, member)
-        if (!vt_is(member->device, "meter", "process") && !vt_equal(meter, "none"))
-            meter = vt_string(member->device, "meter");
+        if (!vt_is(member->device, KEY_meter, "process") && !vt_equal(meter, "none"))
+            meter = vt_string(member->device, KEY_meter);
     return meter;
 }
 
@@ -51,7 +52,7 @@ static const char *whole_mib(double bytes) {
 }
 
 static const char *answer(const struct vt_group *group) {
-    const char *size = whole_mib(vt_group_figure(group, "peak", "footprint"));
+    const char *size = whole_mib(vt_group_figure(group, KEY_peak, KEY_footprint));
     double most = vt_peak_at_most(group);
     if (vt_peak_is_bound(group))
         size = vt_format("at least %s%s", size,
@@ -73,7 +74,7 @@ static void show_meter(const struct vt_view *view, const struct vt_group *group)
     else if (!vt_equal(meter, "process"))
         vt_paragraph(view->out, "Meter: none. Only what the program asked for is known.");
     else {
-        struct vt_rows rows = vt_rows(group, VT_SUM_KINDS, "at_peak", VT_BY_KIND);
+        struct vt_rows rows = vt_rows(group, VT_SUM_KINDS, KEY_at_peak, VT_BY_KIND);
         bool estimate = false;
         for (size_t i = 0; i < rows.count; i++)
             estimate |= rows.rows[i]->estimate;
@@ -83,7 +84,7 @@ static void show_meter(const struct vt_view *view, const struct vt_group *group)
 }
 
 static double cumulative_tensors(const struct vt_group *group) {
-    return vt_rows(group, VT_KIND_BIT(VT_TENSORS), "total", VT_BY_KIND).bytes;
+    return vt_rows(group, VT_KIND_BIT(VT_TENSORS), KEY_total, VT_BY_KIND).bytes;
 }
 
 static void show_inside(const struct vt_view *view, const struct vt_group *group) {
@@ -98,18 +99,18 @@ static void show_inside(const struct vt_view *view, const struct vt_group *group
 /* Where a pool is most of the footprint, the tensors get the rows that the footprint can spare. */
 static void show_peak(struct vt_view view, const struct vt_group *group) {
     size_t room = view.top;
-    bool shared = !view.options.top && vt_group_figure(group, "max", "tensors") > 0;
+    bool shared = !view.options.top && vt_group_figure(group, KEY_max, KEY_tensors) > 0;
     if (shared) {
-        struct vt_rows rows = vt_rows(group, VT_SUM_KINDS, "at_peak", VT_BY_SITE);
+        struct vt_rows rows = vt_rows(group, VT_SUM_KINDS, KEY_at_peak, VT_BY_SITE);
         view.top = VT_MAX(room / 2, 3);
         while (view.top > 2 &&
                (view.top > rows.count || rows.rows[view.top - 1]->bytes < rows.bytes / 100))
             view.top--;
     }
     vt_show_account(&view, group, vt_equal(weakest_meter(group), "process"));
-    bool known = vt_group_knows(group, "peak", "unexplained");
+    bool known = vt_group_knows(group, KEY_peak, KEY_unexplained);
     size_t used = vt_show_sum(&view, group, VT_AT_PEAK,
-                              known ? vt_group_figure(group, "peak", "unexplained") : NAN);
+                              known ? vt_group_figure(group, KEY_peak, KEY_unexplained) : NAN);
     if (shared)
         view.top = VT_MAX(room + 1, used + 3) - used;
     show_inside(&view, group);
@@ -138,7 +139,7 @@ static void show_gpu(struct vt_view view, const struct vt_group *groups,
 static bool holds_anything(const struct vt_group *group) {
     const struct vt_member *member;
     DL_FOREACH(group->members, member)
-        VT_EACH(site, member->process, "sites")
+        VT_EACH(site, member->process, KEY_sites)
             if (vt_is_on(site, member->device))
                 return true;
     return false;
@@ -153,16 +154,16 @@ static int show_gpus(struct vt_view view) {
             continue;
         DL_APPEND(groups, group);
         count++;
-        busy +=
-            vt_group_figure(group, "max", "allocated") + vt_group_figure(group, "max", "managed") >
-            0;
-        if (!largest || vt_group_figure(group, "peak", "footprint") >
-                            vt_group_figure(largest, "peak", "footprint"))
+        busy += vt_group_figure(group, KEY_max, KEY_allocated) +
+                    vt_group_figure(group, KEY_max, KEY_managed) >
+                0;
+        if (!largest || vt_group_figure(group, KEY_peak, KEY_footprint) >
+                            vt_group_figure(largest, KEY_peak, KEY_footprint))
             largest = group;
     }
-    bool several = vt_length(view.report, "processes") > 1;
+    bool several = vt_length(view.report, KEY_processes) > 1;
     /* Frameworks open every GPU, and then work on one. */
-    bool one_works = busy == 1 && vt_group_figure(largest, "max", "allocated") > 0;
+    bool one_works = busy == 1 && vt_group_figure(largest, KEY_max, KEY_allocated) > 0;
     bool all = count <= (several || one_works ? 1 : GPUS_IN_FULL) || view.options.top ||
                view.options.leaks || view.options.stacks || view.options.moment;
     if (!view.options.top && count > 1 && !view.options.leaks && (several || !one_works))
@@ -200,18 +201,19 @@ static const char *peak_rss(const struct vt_group *host) {
     int known = 0;
     const struct vt_member *member;
     DL_FOREACH(host->members, member)
-        known += vt_known(json_object_get(json_object_get(member->process, "host"), "max"), "rss");
+        known +=
+            vt_known(json_object_get(json_object_get(member->process, KEY_host), KEY_max), KEY_rss);
     if (!known)
         return "unknown";
     return vt_format("%s%s", known < host->count ? "at least " : "",
-                     vt_size(vt_group_figure(host, "max", "rss")));
+                     vt_size(vt_group_figure(host, KEY_max, KEY_rss)));
 }
 
 static void show_host(const struct vt_view *view, int gpus) {
     const struct vt_group *host = vt_host_group(view->report);
-    double tensors = vt_group_figure(host, "max", "tensors");
+    double tensors = vt_group_figure(host, KEY_max, KEY_tensors);
     bool in_full = view->options.leaks || view->options.moment;
-    bool has_rows = view->options.moment ? vt_rows(host, ~0U, "at_time", VT_BY_KIND).count
+    bool has_rows = view->options.moment ? vt_rows(host, ~0U, KEY_at_time, VT_BY_KIND).count
                                          : in_full && holds_anything(host);
     if (tensors > 0 || has_rows) {
         if (gpus)
@@ -240,8 +242,8 @@ static void show_host(const struct vt_view *view, int gpus) {
 static void explain_missing_trait(const struct vt_view *view) {
     enum vt_by by = view->options.by;
     bool found = by <= VT_BY_KIND;
-    VT_EACH(process, view->report, "processes")
-        VT_EACH(site, process, "sites")
+    VT_EACH(process, view->report, KEY_processes)
+        VT_EACH(site, process, KEY_sites)
             found = found || vt_trait_of(site, by);
     if (!found)
         vt_paragraph(view->out,
@@ -250,7 +252,7 @@ static void explain_missing_trait(const struct vt_view *view) {
 }
 
 void vt_write_text(FILE *out, const json_t *report, struct vt_text_options options) {
-    if (!vt_length(report, "processes")) {
+    if (!vt_length(report, KEY_processes)) {
         fprintf(out, "vramtrack: %s\n",
                 vt_printable(vt_or(vt_lost_processes(report), "no process used CUDA")));
         return;
@@ -273,7 +275,7 @@ void vt_write_text(FILE *out, const json_t *report, struct vt_text_options optio
     explain_missing_trait(&view);
     vt_show_gaps(&view);
     vt_show_suppressed(&view);
-    vt_show_sentences(&view, "notes");
+    vt_show_sentences(&view, KEY_notes);
     if (summary)
-        vt_show_sentences(&view, "advice");
+        vt_show_sentences(&view, KEY_advice);
 }
