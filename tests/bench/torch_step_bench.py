@@ -23,13 +23,17 @@ def released_library() -> Path | None:
     folder = BENCH / RELEASE
     library = folder / "build/lib/libvramtrack.so"
     if not library.exists():
-        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
+        archive = subprocess.run(
+            ["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=False
+        )
         if archive.returncode:
             return None  # This is no checkout, or a shallow one.
         folder.mkdir(parents=True, exist_ok=True)
         subprocess.run(["tar", "x"], cwd=folder, input=archive.stdout, check=True)
         for arguments in ("-S . -B build", "--build build -j 2 --target vramtrack_library"):
-            subprocess.run(["cmake", *arguments.split()], cwd=folder, capture_output=True, check=True)
+            subprocess.run(
+                ["cmake", *arguments.split()], cwd=folder, capture_output=True, check=True
+            )
     return library
 
 

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-
 from catalog import CATALOG
+
 from harness import COMMAND, execute, flat
 from rows import blocks_in
 

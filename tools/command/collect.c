@@ -1,5 +1,4 @@
 #include "command/collect.h"
-#include "convert/convert.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/progress.h"
+#include "convert/convert.h"
 #include "convert/ending.h"
 #include "diagnose/advice.h"
 #include "load/load.h"
