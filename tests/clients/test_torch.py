@@ -1,6 +1,7 @@
 """Real PyTorch on the CPU, whose allocator calls us as the CUDA one does."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -59,9 +60,16 @@ def test_resnet18_agrees_with_pytorchs_profiler_and_trains_as_without_us(box, py
     for mark, entry in entries.items():
         sites = [site for site in on_line(profile, TRAINS, mark) if site["entry"] == entry]
         assert sum(site["total"] for site in sites) >= seen["weights"]
-        # So small a batch peaks in the step, when the forward pass holds nothing.
-        row = f"<module> > {entry} {TRAINS.name}:{line_of(TRAINS, mark)}"
-        assert row in profile.text or mark == "forward"
+    # So small a batch peaks in the step. The gradients are shown at the forward line.
+    shown = {
+        "model": "> resnet18",
+        "forward": "backward of Conv2d",
+        "step": "adam.step > zeros_like",
+    }
+    for mark, name in shown.items():
+        assert re.search(rf"{name}( \(\S+\))? {TRAINS.name}:{line_of(TRAINS, mark)} ", profile.text)
+    rows = re.findall(r"backward of .*", profile.stderr)
+    assert len(rows) > 1 and len(set(rows)) == len(rows)
     assert profile.advice == profile.notes == []
 
 

@@ -94,6 +94,9 @@ def flat(text):
 COUNTED = ("allocated", "managed", "imported", "pinned")
 # With one of these notes, the report itself says that its counts are incomplete.
 GAPS = {"stopped", "blind_spot", "bypass", "array_format"}
+# The books cannot be held against a program that still allocates during its exit, or that frees
+# after CUDA has shut down. Such a free is refused, and still shows that the block is no leak.
+UNSETTLED = {"SIM_BOOKS": os.devnull}
 
 
 def _total(process, ordinal, kinds, field):
@@ -222,7 +225,7 @@ class Sandbox:
         """With LD_PRELOAD alone."""
         before = set(self.files())
         self.books.unlink(missing_ok=True)
-        result = self.preloaded(*arguments, SIM_BOOKS=self.books, **settings)
+        result = self.preloaded(*arguments, **{"SIM_BOOKS": self.books, **settings})
 
         def path():
             [report] = set(self.files("vramtrack.*")) - before

@@ -108,7 +108,7 @@ def test_a_missing_or_huge_file(box):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"format": "vramtrack-baseline", "version": 2}', "format version 2"),
+        ('{"format": "vramtrack-baseline", "version": 3}', "format version 3"),
         ('{"format": "vramtrack-baseline", "version": 1, "figures": {}}', "figures.allocated"),
         ('{"format": "vramtrack-baseline", "vers', "is cut off"),
     ],

@@ -35,8 +35,8 @@ def test_a_stored_report_loses_nothing(box):
     assert json.loads(read) == json.loads(stored.read_text())
 
 
-def test_a_stored_baseline_still_knows_its_sites(box):
-    baseline = SAMPLES / "baseline-1.json"
+@pytest.mark.parametrize("baseline", sorted(SAMPLES.glob("baseline-*")), ids=lambda path: path.name)
+def test_a_stored_baseline_still_knows_its_sites(box, baseline):
     assert judged(box, SAMPLES / "report-1.json", "--baseline", baseline)[0] == 0
     larger = (SAMPLES / "sample.py").read_text().replace("100 * MIB", "120 * MIB")
     (box.path / "sample.py").write_text(larger)
@@ -44,5 +44,5 @@ def test_a_stored_baseline_still_knows_its_sites(box):
     status, verdict = judged(box, profile.path, "--baseline", baseline)
     assert status == 1 and len(verdict["checks"]) == 2
     grown = [[(s["value"], s["baseline"]) for s in check["sites"]] for check in verdict["checks"]]
-    # The tensor has its line, and the segments are one row.
-    assert sorted(grown) == [[(120 * MIB, 100 * MIB)], [(520 * MIB, 500 * MIB)]]
+    # Both the tensor and the block that holds it are found again, and nothing else has changed.
+    assert grown == [[(120 * MIB, 100 * MIB)]] * 2

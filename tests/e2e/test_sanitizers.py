@@ -12,7 +12,7 @@ import time
 import pytest
 
 import sanitized
-from harness import MIB, PROGRAMS, SCENARIOS, Profile, scenarios_in
+from harness import MIB, PROGRAMS, SCENARIOS, UNSETTLED, Profile, scenarios_in
 from test_accounts import check_counted_kinds
 from test_stacks import PLUGINS, STRESS, check_random_shapes
 
@@ -32,7 +32,8 @@ def behind(box, preload, *arguments, **settings):
     assert box.command("report", box.path, "-o", path).returncode == 0
     for ledger in box.files("*.ledger"):
         ledger.unlink()
-    return Profile(result.stdout, result.stderr, path, json.loads(box.books.read_text()))
+    books = json.loads(box.books.read_text()) if settings["SIM_BOOKS"] == box.books else {}
+    return Profile(result.stdout, result.stderr, path, books)
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
@@ -41,8 +42,8 @@ def test_the_library(box, sanitizer):
     for seed in (1, 2):
         arguments = (PROGRAMS / "random", seed, 8, 400, "all")
         check_counted_kinds(behind(box, preload, *arguments, VRAMTRACK_SAMPLE_MS=1))
-    for name in ("together", "busy_at_exit", "jumps_out"):
-        assert behind(box, preload, STRESS / "threads", name).sites(kind="allocated")
+    for name, settings in {"together": {}, "busy_at_exit": UNSETTLED, "jumps_out": {}}.items():
+        assert behind(box, preload, STRESS / "threads", name, **settings).sites(kind="allocated")
     swapped = behind(box, preload, STRESS / "processes", "swap_plugins", **PLUGINS)
     assert swapped.device["max"]["allocated"] == 100 * (1024 + 2048)
     assert behind(box, preload, PROGRAMS / "runtime_shared").site(api="cudaMalloc", total=3 * MIB)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, COMMAND, LIBRARY, MIB, PROGRAMS, SIM, need
+from harness import BUILD, COMMAND, LIBRARY, MIB, PROGRAMS, SIM, UNSETTLED, need
 from test_stacks import PLUGINS, STRESS, check_plugin_names
 
 PROCESSES, THREADS, LOADS = STRESS / "processes", STRESS / "threads", STRESS / "loads"
@@ -158,7 +158,10 @@ def test_a_thread_that_jumps_out_of_the_driver_is_still_followed(box):
 
 def test_threads_that_start_and_allocate_during_exit(box):
     for _ in range(5):
-        assert box.profile(THREADS, "busy_at_exit").site(total=2 * MIB)["leaked"] == 2 * MIB
+        assert (
+            box.profile(THREADS, "busy_at_exit", **UNSETTLED).site(total=2 * MIB)["leaked"]
+            == 2 * MIB
+        )
 
 
 @pytest.mark.parametrize("library", ["libearly.so", "libearly_static.so"])
@@ -167,7 +170,7 @@ def test_calls_from_a_librarys_constructor_and_destructor(box, library, how):
     if how == "before_our_constructor":
         profile = box.profile("true", LD_PRELOAD=f"{LIBRARY}:{STRESS / library}")
     else:
-        profile = box.profile(LOADS, how, LIBRARY=library)
+        profile = box.profile(LOADS, how, LIBRARY=library, **UNSETTLED)
     site = profile.site(kind="allocated")
     # This runtime has shut down by then, and refuses the free without a call that we could see.
     refused = (library, how) == ("libearly_static.so", "local")
@@ -188,7 +191,7 @@ def test_a_library_that_goes_round_us_is_named_and_does_not_pass(box, library, h
 
 def test_deep_binding_and_namespaces_without_cuda_are_no_blind_spot(box):
     other = PROGRAMS / "libother_preload.so"
-    profile = box.profile(LOADS, "harmless", LIBRARY="libearly.so", OTHER=other)
+    profile = box.profile(LOADS, "harmless", LIBRARY="libearly.so", OTHER=other, **UNSETTLED)
     assert "bypass" not in profile.notes and blocks(profile.process) == [6 * MIB]
 
 
@@ -258,10 +261,10 @@ def test_preloaded_twice_and_in_two_copies(box, tmp_path, program):
     assert is_exact(profile) and "blind_spot" not in profile.notes
 
 
-def test_of_two_runs_the_inner_one_takes_the_process(box):
+def test_of_two_runs_both_report_the_process(box):
     outer = box.run("sh", "-c", f'"{COMMAND}" run -o inner.json -- "{DEMO}"')
     assert box.command("report", "inner.json").stdout.count("vramtrack: demo") == 1
-    assert not outer.report["processes"] and verdict(box, outer.path) == CANNOT_JUDGE
+    assert outer.process["program"] == "demo" and is_exact(outer)
 
 
 def test_the_books_hold_with_many_blocks_freed_at_random(box):

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from harness import COMMAND, LIBRARY, MIB, PROGRAMS, SIM, SOURCES, environment, line_of
+from harness import COMMAND, LIBRARY, MIB, PROGRAMS, SIM, SOURCES, UNSETTLED, environment, line_of
 
 AWKWARD = PROGRAMS / "awkward"
 STATUS = 7
@@ -89,7 +89,9 @@ def test_exceptions_work_after_libunwind_is_loaded(box):
 
 
 def test_a_free_in_a_static_destructor_is_no_leak(box):
-    sites = box.profile(AWKWARD, "static_destructor", status=STATUS).sites(kind="allocated")
+    sites = box.profile(AWKWARD, "static_destructor", status=STATUS, **UNSETTLED).sites(
+        kind="allocated"
+    )
     assert [(site["total"], site["leaked"]) for site in sites] == [(8 * MIB, 0), (4 * MIB, 0)]
 
 
@@ -106,7 +108,8 @@ def test_a_free_in_a_static_destructor_is_no_leak(box):
     ],
 )
 def test_the_report_comes_and_the_status_stays(box, name):
-    profile = box.profile(AWKWARD, name, status=STATUS)
+    settings = UNSETTLED if name == "exit_while_busy" else {}
+    profile = box.profile(AWKWARD, name, status=STATUS, **settings)
     assert profile.process["complete"] and profile.site(total=8 * MIB)["leaked"] == 8 * MIB
     assert ("Full report" in profile.text) == (name != "close_stderr")
 

@@ -41,7 +41,7 @@ def test_full_names_the_holders(run):
     verdict = verdict_of(profile, "full")
     assert in_mib(verdict) == {"in_use": 1500, "context": 300, "free": 248}
     assert "152.0 MiB was lacking" in verdict["text"] and verdict["remedy"] is None
-    assert f"on GPU 0, at full > _take ({shown('batch')}" in profile.text
+    assert f"for full ({shown('batch')}" in profile.text
     assert (
         f"this one 1800.0 MiB: 900.0 MiB allocated full > _take ({shown('model')} "
         f"600.0 MiB allocated full > _take ({shown('cache')} 300.0 MiB context"

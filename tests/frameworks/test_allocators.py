@@ -64,6 +64,8 @@ def test_jaxs_profiler_keeps_its_annotations(real):
         json.loads(run("jax", SCENARIOS / "jax_arrays.py", **settings).stdout)["traced"]
         for run in (real.run, real.plain)
     )
+    # Each GPU's own thread, such as "[0]", may end its range after the trace has stopped.
+    ours, plain = ([name for name in names if name[0] != "["] for names in (ours, plain))
     assert ours == plain and "jit__lambda:XLA GPU module" in plain
 
 

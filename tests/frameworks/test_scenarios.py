@@ -74,9 +74,10 @@ def test_it_prints_and_dies_the_same_without_us(real, key):
     failed = real.scenario(key, oom=True)
     assert plain.returncode == 1
     for profile in (failed, real.scenario(key)):
-        if key == "keras":  # Its input pipeline has threads, so no two runs have the same peak.
-            [ours], [theirs] = figures_in(profile.stdout), figures_in(plain.stdout)
-            assert ours == pytest.approx(theirs, 0.02)
+        # Keras's input pipeline and Gloo free tensors in threads, so peaks differ from run to run.
+        if key in ("keras", "ranks"):
+            theirs = [pytest.approx(figures, 0.02) for figures in figures_in(plain.stdout)]
+            assert theirs and figures_in(profile.stdout) == theirs
         else:
             assert profile.stdout == plain.stdout
     assert complaint_in(plain.stderr) == complaint_in(failed.stderr)

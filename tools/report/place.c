@@ -234,10 +234,13 @@ const char *vt_naming_text(struct vt_naming naming, const char *operators, int w
     const char *text = vt_or(naming.callee, naming.caller);
     if (naming.inner && vt_known(naming.inner, KEY_file))
         text = vt_format("%s (%s)", text, vt_basename(vt_frame_line(naming.inner)));
-    if (naming.backward) { /* an operator says more of it than a layer, if only one fits */
+    /* If only one fits, an operator says more of a backward pass than a layer does. A library's
+     * line stays where it is all that tells this row from its neighbours. */
+    if (naming.backward) {
         int first = operators ? (int)strcspn(operators, ",") + 3 : 0;
         bool fits = vt_width(vt_printable(text)) + (int)strlen("backward of ") + first <= width;
-        text = vt_format("backward of %s", fits || !first ? text : operators);
+        bool tells_apart = naming.inner && !naming.operator;
+        text = vt_format("backward of %s", fits || !first || tells_apart ? text : operators);
         operators = fits ? operators : NULL;
     }
     text = chain(text, NULL, width);

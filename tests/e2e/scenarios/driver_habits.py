@@ -34,6 +34,8 @@ def kernel_asked_about():
         "cuFuncSetCacheConfig": (kernel, 0),
         "cuKernelGetAttribute": (out, 0, kernel, 0),
         "cuKernelSetAttribute": (8, 0, kernel, 0),
+        "cuKernelSetCacheConfig": (kernel, 0, 0),
+        "cuOccupancyAvailableDynamicSMemPerBlock": (out, kernel, 1, 32),
         "cuOccupancyMaxActiveBlocksPerMultiprocessor": (out, kernel, 32, 0),
         "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags": (out, kernel, 32, 0, 0),
         "cuOccupancyMaxPotentialBlockSize": (out, out, kernel, 0, 0, 0),

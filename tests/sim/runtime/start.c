@@ -4,7 +4,13 @@
 
 #include "runtime.h"
 
-enum { INSUFFICIENT_DRIVER = 35, INVALID_DEVICE = 101, NOT_READY = 600, DEVICES = 16 };
+enum {
+    UNLOADING = 4,
+    INSUFFICIENT_DRIVER = 35,
+    INVALID_DEVICE = 101,
+    NOT_READY = 600,
+    DEVICES = 16
+};
 
 struct entries driver;
 static struct entries private_driver;
@@ -25,8 +31,9 @@ static bool is_set(const char *name, const char *value) {
     return setting && !strcmp(setting, value);
 }
 
-/* By now the driver has shut down, and says so. */
+/* By now the driver has shut down, and says so. Later calls are refused without asking it. */
 static void at_exit(void) {
+    start_result = UNLOADING;
     for (int device = 0; device < DEVICES; device++)
         if (primaries[device])
             driver.cuDevicePrimaryCtxRelease(device);
