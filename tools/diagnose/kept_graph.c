@@ -28,9 +28,11 @@ static const char *say(const struct vt_evidence *e) {
     VT_EACH(site, e->process, KEY_sites)
         activations +=
             vt_is_on(site, e->device) && vt_keeps_activations(site) ? (double)vt_grown(site) : 0;
-    bool one_tensor =
-        activations - e->bytes < activations / 100 &&
-        vt_figure(e->site, KEY_growth, KEY_per_cycle) < 1.5 * vt_real(e->site, KEY_largest);
+    /* The rate for a cycle is unknown if there were fewer cycles than tensors that were gained. */
+    const json_t *growth = json_object_get(e->site, KEY_growth);
+    bool one_tensor = activations - e->bytes < activations / 100 &&
+                      vt_known(growth, KEY_per_cycle) &&
+                      vt_real(growth, KEY_per_cycle) < 1.5 * vt_real(e->site, KEY_largest);
     if (gain.bytes < VT_MIB || one_tensor)
         return NULL;
     return vt_format(
