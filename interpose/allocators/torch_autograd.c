@@ -142,7 +142,7 @@ struct vt_torch_vector vt_torch_backward(void *engine, const void *roots, const 
                                          bool keep_graph, bool create_graph, bool accumulate,
                                          const void *outputs) {
     __typeof__(&vt_torch_backward) real = VT_TORCH_REAL(vt_torch_backward);
-    __attribute__((cleanup(end_backward))) const struct backward backward =
+    __attribute__((cleanup(end_backward), unused)) const struct backward backward =
         following() ? begin_backward(keep_graph) : (struct backward){0};
     return real(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
 }
@@ -214,7 +214,8 @@ static void end_node(const struct outer_node *outer) {
 
 void vt_torch_run_node(void *engine, void *task, void *node, void *inputs, const void *queue) {
     __typeof__(&vt_torch_run_node) real = VT_TORCH_REAL(vt_torch_run_node);
-    __attribute__((cleanup(end_node))) const struct outer_node outer = {vt_stack_node, leaf};
+    __attribute__((cleanup(end_node), unused))
+    const struct outer_node outer = {vt_stack_node, leaf};
     if (following())
         begin_node(node, real);
     real(engine, task, node, inputs, queue);

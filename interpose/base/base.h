@@ -135,7 +135,8 @@ static inline uint64_t vt_fold(uint64_t a, uint64_t b) {
 #include <utlist.h>
 
 /* For tables whose entries have the members `key` and `hh`. Keys must have no padding. */
-#define VT_FIND(table, wanted, found) HASH_FIND(hh, table, wanted, sizeof *(wanted), found)
-#define VT_ADD(table, entry) HASH_ADD(hh, table, key, sizeof(entry)->key, entry)
+#define VT_FIND(table, wanted, found)                                                              \
+    HASH_FIND(hh, table, wanted, sizeof(__typeof__(*(wanted))), found)
+#define VT_ADD(table, entry) HASH_ADD(hh, table, key, sizeof(__typeof__((entry)->key)), entry)
 
 #endif

@@ -233,7 +233,7 @@
 /* Putting a kernel into a graph loads it too. `kernel` is evaluated only if there is a `node`. */
 #define VT_NODE_PARAMETERS CUgraphNode *out, CUgraph graph, const CUgraphNode *after
 #define VT_ADDS_NODE(X, symbol, base, version, parameters, arguments, kernel) \
-    X(symbol, base, version, parameters, arguments, struct vt_use state = vt_kernel_asking(call, node ? (kernel) : NULL), vt_code_looked_up(call, state, kernel, NULL, NULL))
+    X(symbol, base, version, parameters, arguments, struct vt_use state = vt_kernel_asking(call, node ? (kernel) : NULL), vt_code_looked_up(call, state, node ? (kernel) : NULL, NULL, NULL))
 #define VT_KERNEL_OF(node) ((node).func ? (node).func : (node).kern)
 #define VT_ANY_KERNEL_OF(node) ((node).type == CU_GRAPH_NODE_TYPE_KERNEL ? VT_KERNEL_OF((node).kernel) : NULL)
 
@@ -295,7 +295,7 @@
     VT_REGISTERS(X, cuGraphicsGLRegisterImage, v3000, (CUgraphicsResource *out, unsigned image, unsigned sort, unsigned flags), (out, image, sort, flags)) \
     VT_REGISTERS(X, cuGraphicsEGLRegisterImage, v7000, (CUgraphicsResource *out, void *image, unsigned flags), (out, image, flags)) \
     VT_WITH_PTSZ(X, cuGraphicsMapResources, v3000, v7000, (unsigned count, CUgraphicsResource *resources, CUstream stream), (count, resources, stream), \
-      struct vt_use state = vt_graphics_mapping(call, count && resources ? *resources : NULL), vt_graphics_mapped(call, state, *resources)) \
+      struct vt_use state = vt_graphics_mapping(call, count && resources ? *resources : NULL), vt_graphics_mapped(call, state, count && resources ? *resources : NULL)) \
     X(cuGraphicsUnregisterResource, cuGraphicsUnregisterResource, v3000, (CUgraphicsResource resource), (resource), \
       vt_object_destroying(call, resource, VT_WINDOW_SMALL), vt_object_destroyed(call, resource))
 

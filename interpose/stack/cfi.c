@@ -100,9 +100,9 @@ static struct common read_common(struct reader *reader) {
 }
 
 static uint8_t base_of(uint64_t column) {
-    for (uint8_t i = 0; i < VT_IP; i++)
+    for (int i = 0; i < VT_IP; i++)
         if (columns[i] == column)
-            return i;
+            return (uint8_t)i;
     return VT_LOST;
 }
 

@@ -1,4 +1,4 @@
-"""What a launch-bound step of PyTorch's CUDA build pays, beside what PyTorch's own snapshot adds."""
+"""What a launch-bound step of PyTorch's CUDA build pays, beside what its own snapshot adds."""
 
 from __future__ import annotations
 

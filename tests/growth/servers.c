@@ -19,7 +19,8 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
 }
 
 static int setting(const char *name, int otherwise) {
-    return getenv(name) ? (int)strtol(getenv(name), NULL, 10) : otherwise;
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
 static void launch(void) {
@@ -268,8 +269,8 @@ static void sleeps(void) {
 static void take_by(unsigned path, int bits, CUdeviceptr *block) {
     if (!bits)
         OK(cuMemAlloc_v2(block, 2 * MIB));
-    else if (path & 1) /* NOLINT(bugprone-branch-clone) */
-        take_by(path >> 1, bits - 1, block);
+    else if (path & 1)
+        take_by(path >> 1, bits - 1, block); /* NOLINT(bugprone-branch-clone) */
     else
         take_by(path >> 1, bits - 1, block);
 }

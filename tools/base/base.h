@@ -52,7 +52,8 @@ static inline bool vt_equal(const char *a, const char *b) {
 }
 
 static inline bool vt_ends(const char *text, const char *suffix) {
-    return strlen(text) >= strlen(suffix) && !strcmp(text + strlen(text) - strlen(suffix), suffix);
+    return text && strlen(text) >= strlen(suffix) &&
+           !strcmp(text + strlen(text) - strlen(suffix), suffix);
 }
 
 static inline const char *vt_basename(const char *path) {

@@ -62,12 +62,12 @@ static void protect_file(const char *output, char *path) {
 
 void vt_protect_command(const char *output, char *const *command) {
     protect_file(output, "-");
+    char *folders = strchr(command[0], '/') ? NULL : vt_format("%s", vt_or(getenv("PATH"), ""));
     for (char *const *word = command; *word; word++) {
         protect_file(output, *word);
         if (strchr(*word, '='))
             protect_file(output, strchr(*word, '=') + 1);
     }
-    char *folders = strchr(command[0], '/') ? NULL : vt_format("%s", vt_or(getenv("PATH"), ""));
     for (const char *folder; (folder = strsep(&folders, ":"));)
         protect_file(output, vt_format("%s/%s", *folder ? folder : ".", command[0]));
 }

@@ -118,7 +118,7 @@ static void find_copies(const struct vt_group *group) {
             workers[count++] = worker_of(member);
     for (const struct worker *worker = workers; worker < workers + count; worker++) {
         double footprint = vt_figure(worker->member->device, KEY_peak, KEY_footprint);
-        if (worker->bytes < LEAST_COPY || worker->bytes < footprint / 4)
+        if (!worker->largest || worker->bytes < LEAST_COPY || worker->bytes < footprint / 4)
             continue;
         int found = copies_of(worker, workers, count);
         if ((found - 1) * worker->bytes > (most ? (copies - 1) * most->bytes : 0)) {

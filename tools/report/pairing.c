@@ -177,7 +177,7 @@ static int kinship(const json_t *a, const json_t *b) {
                       vt_flag(a, KEY_own) + vt_flag(b, KEY_own) + unsure > 1;
     if (!vt_is(a, KEY_kind, vt_string(b, KEY_kind)) || !same_owner ||
         (!unsure &&
-         strcmp(vt_or(vt_string(a, KEY_traits), ""), vt_or(vt_string(b, KEY_traits), ""))))
+         !vt_equal(vt_or(vt_string(a, KEY_traits), ""), vt_or(vt_string(b, KEY_traits), ""))))
         return 0;
     struct vt_kept mark = vt_keep_mark();
     int inward = depth_of(function_of(a), b), outward = depth_of(function_of(b), a);

@@ -247,7 +247,7 @@ const char *vt_naming_text(struct vt_naming naming, const char *operators, int w
     for (const char *comma; operators && (comma = strrchr(operators, ',')) &&
                             vt_width(text) + 3 + vt_width(vt_printable(operators)) > width;)
         operators = vt_format("%.*s", (int)(comma - operators), operators);
-    if (operators && strcasecmp(operators, vt_or(naming.callee, "")))
+    if (operators && strcasecmp(operators, vt_or(naming.callee, "")) != 0)
         text = with_tail(text, " > ", operators, width);
     bool caller_fits = naming.caller && naming.callee && !naming.backward &&
                        vt_width(vt_printable(naming.caller)) + 3 + vt_width(text) <= width;
