@@ -1,4 +1,8 @@
-"""Trains a perceptron with a jitted step, and momentum."""
+"""Trains a perceptron with a jitted step, and momentum.
+
+Arrays are filled on the host. Filling them on the GPU takes scalars whose release comes at no fixed
+time, so that JAX's own peak would differ from run to run.
+"""
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +13,7 @@ WIDTH = 2048
 
 
 def make_weights():
-    return [jnp.full((WIDTH, WIDTH), 1e-3) for _ in range(3)]
+    return [jax.device_put(numpy.full((WIDTH, WIDTH), 1e-3, "f4")) for _ in range(3)]
 
 
 def load_batch():
@@ -29,7 +33,7 @@ def step(weights, speeds, batch):
 
 
 def train(weights, batch):
-    speeds = jax.tree.map(jnp.zeros_like, weights)
+    speeds = [jax.device_put(numpy.zeros(matrix.shape, "f4")) for matrix in weights]
     for _ in range(10):
         weights, speeds = jax.block_until_ready(step(weights, speeds, batch))
     return weights
