@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import sys
 
 import pytest
@@ -141,6 +142,13 @@ def test_names_stay_text_in_a_browser_in_both_themes(notebook):
                 """all => all.map(e => getComputedStyle(e)[e.matches("text") ? "fill" : "color"])"""
             )
             assert set(page.eval_on_selector_all("td, code, th, text", colours)) == {ink}
+
+
+def test_a_graphs_labels_stay_apart_where_its_tags_are_stripped(notebook):
+    """JupyterLab keeps only the text of a graph in a notebook that is not trusted."""
+    _, cells = notebook
+    [graph] = re.findall("<svg.*?</svg>", cells["spike"].html, re.S)
+    assert re.sub("<.*?>", "", graph).split()[:5] == ["960.0", "MiB", "800.0", "MiB", "0"]
 
 
 def ipython(box, *cells, wrapper=()):

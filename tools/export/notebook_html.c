@@ -42,9 +42,11 @@ static void draw_area(FILE *out, const json_t *track, const char *key, const cha
     fprintf(out, "H%dV%dz\"/>", WIDTH, BOTTOM);
 }
 
+/* JupyterLab keeps only the text of a graph in a notebook that is not trusted. The space after a
+ * label stops it from running into the next one, where the two would read as another number. */
 static void draw_label(FILE *out, int x, int y, const char *anchor, const char *text) {
-    fprintf(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"%s\" fill=\"currentColor\">%s</text>", x, y,
-            anchor, vt_xml(text));
+    fprintf(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"%s\" fill=\"currentColor\">%s</text> ", x,
+            y, anchor, vt_xml(text));
 }
 
 static void draw_graph(FILE *out, const struct vt_notebook_table *table) {
